@@ -1,0 +1,3 @@
+from tokengraft._cli import main
+
+main()

@@ -1,0 +1,82 @@
+"""The step cache: results of costly steps, keyed by their inputs and checked by their hashes."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from filelock import FileLock
+
+from tokengraft._errors import InputError
+from tokengraft._files import (
+    FORMAT_VERSION,
+    atomic_path,
+    fingerprint,
+    remove,
+    remove_partials,
+    sha256_file,
+    write_json,
+)
+from tokengraft._progress import say
+
+_RECORD = "entry.json"
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    facts: dict[str, Any]  # what the step returned
+    reused: bool
+
+
+class Cache:
+    """Entries live in `<root>/<step>/<key>/`. Threads and processes can share one cache.
+
+    `inputs` is JSON data naming all that decides a step's result, including a version of its code.
+    """
+
+    def __init__(self, root: str | Path | None = None) -> None:
+        self.root = Path(root) if root else platformdirs.user_cache_path("tokengraft")
+        self.computed: list[str] = []  # the step of each entry that this object had to build
+
+    def find(self, step: str, inputs: dict[str, Any]) -> Entry | None:
+        """The entry, if it is there and whole."""
+        folder = self._folder(step, inputs)
+        try:
+            record = json.loads((folder / _RECORD).read_bytes())
+            whole = record.pop("sha256") == fingerprint(record) and all(
+                sha256_file(folder / name) == sha256 for name, sha256 in record["files"].items()
+            )
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return None
+        return Entry(folder, record["facts"], reused=True) if whole else None
+
+    def get(self, step: str, inputs: dict[str, Any], build: Callable[[Path], dict[str, Any]]) -> Entry:
+        """Find the entry, or have `build` fill an empty folder and return JSON facts about it."""
+        if entry := self.find(step, inputs):
+            return entry
+        folder = self._folder(step, inputs)
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"Cannot use {self.root} as the cache: {error.strerror}. Set --cache-dir.") from error
+        with FileLock(folder.with_suffix(".lock")):
+            if entry := self.find(step, inputs):
+                return entry
+            if folder.exists():
+                say(f"The cache entry {folder} is damaged. Rebuilding it.")
+                remove(folder)
+            remove_partials(folder)
+            with atomic_path(folder) as partial:
+                partial.mkdir()
+                facts = json.loads(json.dumps(build(partial)))
+                files = {path.name: sha256_file(path) for path in sorted(partial.iterdir())}
+                record = {"format_version": FORMAT_VERSION, "inputs": inputs, "files": files, "facts": facts}
+                write_json(partial / _RECORD, record | {"sha256": fingerprint(record)})
+        self.computed.append(step)
+        return Entry(folder, facts, reused=False)
+
+    def _folder(self, step: str, inputs: dict[str, Any]) -> Path:
+        return self.root / step / fingerprint(inputs)[:32]

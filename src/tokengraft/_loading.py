@@ -1,0 +1,124 @@
+"""Opening anybody's tokenizer: a run folder, a tokenizer folder, a tokenizer.json or a Hub model."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from tokengraft._errors import InputError
+from tokengraft._files import read_json
+
+ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_HUB_FILES = (
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    "config.json",
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+)
+# Older models name their special tokens nowhere: transformers takes them from the tokenizer class.
+_CUSTOMARY = {
+    "bos": ("<s>", "<bos>", "<|endoftext|>"),
+    "eos": ("</s>", "<eos>", "<|endoftext|>"),
+    "unk": ("[UNK]", "<unk>", "<|endoftext|>"),
+    "pad": ("[PAD]", "<pad>"),
+    "cls": ("[CLS]",),
+    "sep": ("[SEP]",),
+    "mask": ("[MASK]", "<mask>"),
+}
+
+
+@dataclass(frozen=True)
+class LoadedTokenizer:
+    name: str  # a short label for tables
+    path: Path  # its tokenizer.json
+    config: dict[str, Any]  # tokenizer_config.json, filled in from the files beside it
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        """The tokenizer, with saved truncation and padding switched off."""
+        try:
+            tokenizer = Tokenizer.from_file(str(self.path))
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(f"{self.path} is not a tokenizer.json that `tokenizers` loads: {error}.") from error
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
+
+    @cached_property
+    def spec(self) -> dict[str, Any]:
+        """tokenizer.json in today's form (a typed model, merges as pairs), with its saved settings."""
+        current, saved = json.loads(self.tokenizer.to_str()), read_json(self.path)
+        return current | {key: saved.get(key) for key in ("truncation", "padding")}
+
+    def special_token(self, role: str) -> str | None:
+        """The token with one of the ROLES, such as `eos`."""
+        if f"{role}_token" in self.config:
+            named = self.config[f"{role}_token"]
+            return named["content"] if isinstance(named, dict) else named
+        added = {token.content for token in self.tokenizer.get_added_tokens_decoder().values()}
+        return next((token for token in _CUSTOMARY[role] if token in added), None)
+
+    def special_id(self, role: str) -> int | None:
+        token = self.special_token(role)
+        return None if token is None else self.tokenizer.token_to_id(token)
+
+
+def load_tokenizer(where: str | Path) -> LoadedTokenizer:
+    path = Path(where).expanduser()
+    if path.exists():
+        path = _local_file(path.resolve())
+        folder = path.parent.parent if path.parent.name == "tokenizer" else path.parent
+        name = folder.name if path.name == "tokenizer.json" else path.stem
+    elif _HUB_NAME.fullmatch(str(where)) and path.suffix != ".json":
+        name, path = str(where), _download(str(where))
+    else:
+        raise InputError(f"There is no tokenizer at {where}. Give a folder, a tokenizer.json or a Hub name.")
+    return LoadedTokenizer(name, path, _config(path.parent))
+
+
+def _local_file(path: Path) -> Path:
+    for candidate in (path, path / "tokenizer.json", path / "tokenizer" / "tokenizer.json"):
+        if candidate.is_file():
+            return candidate
+    raise InputError(f"{path} holds no tokenizer.json. Give a run folder or a tokenizer folder.")
+
+
+def _config(folder: Path) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for path in (folder / "special_tokens_map.json", folder / "tokenizer_config.json"):
+        settings = read_json(path) if path.is_file() else {}
+        if not isinstance(settings, dict):
+            raise InputError(f"{path} must hold a JSON object.")
+        config |= settings
+    if (folder / "chat_template.jinja").is_file():
+        config["chat_template"] = (folder / "chat_template.jinja").read_text(encoding="utf-8")
+    return config
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        path = Path(hf_hub_download(name, _HUB_FILES[0]))
+        for file in _HUB_FILES[1:]:
+            try:
+                hf_hub_download(name, file, revision=path.parent.name)
+            except EntryNotFoundError:
+                continue
+    except Exception as error:  # the client's errors share no base class
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        raise InputError(
+            f"{name} is not a folder here, and its tokenizer.json could not be fetched from the Hub ({cause}). "
+            "Check the name and your connection, and set HF_TOKEN for a private or gated model."
+        ) from error
+    return path

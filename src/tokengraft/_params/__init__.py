@@ -1,0 +1,23 @@
+"""A recipe, validated."""
+
+from tokengraft._params.model import PROFILES, Params, Source
+from tokengraft._params.recipes import (
+    is_saved_params,
+    load_params,
+    parse_assignments,
+    read_recipe,
+    save_params,
+)
+from tokengraft._params.values import language_code
+
+__all__ = [
+    "PROFILES",
+    "Params",
+    "Source",
+    "is_saved_params",
+    "language_code",
+    "load_params",
+    "parse_assignments",
+    "read_recipe",
+    "save_params",
+]

@@ -1,0 +1,220 @@
+"""Every parameter, with its meaning. The manual's parameter page is generated from these docstrings."""
+
+import codecs
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from tokengraft._limits import MAX_VOCAB_SIZE
+from tokengraft._params.values import AsList, AsMapping, Count, Language, Text
+
+Positive = Annotated[Count, Field(ge=1)]
+Size = Annotated[Count, Field(ge=1, le=MAX_VOCAB_SIZE)]
+Token = Annotated[Text, Field(min_length=1, max_length=256)]
+TextProfileName = Literal["bert", "script_aware", "script_aware_cased", "sentencepiece", "qwen35", "gpt2"]
+FoldedScript = Literal["latin", "greek", "cyrillic", "arabic", "hebrew"]
+ExportFormat = Literal["sentencepiece", "gguf", "tiktoken", "vocab"]
+
+# The text profiles that suit each algorithm. The first is its default.
+PROFILES: dict[str, tuple[TextProfileName, ...]] = {
+    "wordpiece": ("script_aware", "script_aware_cased", "bert"),
+    "bpe": ("sentencepiece",),
+    "byte_bpe": ("qwen35", "gpt2"),
+}
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @field_validator("encoding", check_fields=False)
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            if encoding is not None:
+                "a".encode(codecs.lookup(encoding).name)
+        except (LookupError, UnicodeError):
+            raise ValueError("must name a text encoding, such as utf-8, cp1251 or utf-16-le") from None
+        return encoding
+
+
+class Source(_Model):
+    """Text of one language, from exactly one of `path`, `dataset` and `wordfreq`."""
+
+    language: Language
+    """Its language code."""
+    path: Text | None = None
+    """A file, a folder or a glob."""
+    format: Literal["text", "jsonl", "json", "csv", "tsv", "parquet", "frequencies"] | None = None
+    """The file's format, where its name does not tell."""
+    encoding: Text | None = None
+    """Overrides the recipe's `encoding`."""
+    dataset: Text | None = None
+    """A Hub dataset, which is streamed."""
+    config: Text | None = None
+    """The dataset's configuration."""
+    revision: Text | None = None
+    """The dataset's commit. A branch, or nothing, is resolved to a commit when the text is stored."""
+    split: Text = "train"
+    """The dataset's split."""
+    column: Text | None = None
+    """Overrides the recipe's `text_column`."""
+    wordfreq: Text | None = None
+    """A language of the `wordfreq` package, whose word frequencies stand in for text."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(bool(origin) for origin in (self.path, self.dataset, self.wordfreq)) != 1:
+            raise ValueError("a source needs exactly one of path, dataset and wordfreq")
+        return self
+
+
+def _in(section: str, default: Any = None, **rules: Any) -> Any:
+    return Field(default, json_schema_extra={"section": section}, **rules)
+
+
+class Params(_Model):
+    """A recipe, validated."""
+
+    recipe_id: Text = _in("Text", "custom", min_length=1)
+    """The recipe's name in manifests and in the book. A recipe file's default is its own name."""
+    sources: Annotated[list[Source], AsList] = _in("Text", [])
+    """Where the training text comes from."""
+    data: Text | None = _in("Text")
+    """A file, folder or glob that replaces `sources`, and lifts the recipe's row limits. Same as `--data`."""
+    languages: Annotated[list[Language], AsList] = _in("Text", [])
+    """Train on these languages only. Empty means all."""
+    core_language: Language | None = _in("Text", "en")
+    """The language of the core."""
+    rows_per_language: Positive | None = _in("Text")
+    """Documents to take from each source outside the core language. A shorter source is an error."""
+    english_rows_per_source: Positive | None = _in("Text")
+    """Documents to take from each source of the core language. A shorter source is an error."""
+    encoding: Text | None = _in("Text")
+    """The encoding of local files that are not UTF-8 and have no byte-order mark."""
+    text_column: Text | None = _in("Text")
+    """The column or JSON key that holds the text, where it is not obvious."""
+
+    text_profile: TextProfileName | None = _in("Words")
+    """How text is normalised and split. By default `script_aware`, `sentencepiece` or `qwen35`, by algorithm."""
+    fold_scripts: Annotated[list[FoldedScript], AsList] = _in("Words", ["latin", "greek", "arabic", "hebrew"])
+    """Scripts whose diacritics the script-aware profiles remove."""
+    split_han: bool = _in("Words", True)
+    """Whether the script-aware profiles make each Han character a word."""
+    max_words: Positive | None = _in("Words")
+    """Keep at most this many distinct words of each source, dropping the rarest, to bound memory."""
+
+    algorithm: Literal["wordpiece", "bpe", "byte_bpe"] = _in("Vocabulary", "wordpiece")
+    """WordPiece, character BPE with byte fallback, or byte-level BPE."""
+    vocab_size: Size = _in("Vocabulary", 200_000)
+    """Tokens in the finished vocabulary, special tokens included."""
+    english_core_size: Size | None = _in("Vocabulary")
+    """Tokens in the core. Unset, the core is only the special tokens and the base alphabet."""
+    min_frequency: Positive = _in("Vocabulary", 2)
+    """A pair must occur this often, before any weighting, to become a token."""
+    limit_alphabet: Size | None = _in("Vocabulary")
+    """Take at most this many characters from the text, the most frequent first."""
+    base_alphabet: Text = _in("Vocabulary", "")
+    """Characters that get a token even if the text lacks them. `U+0900-U+097F` stands for a range."""
+    candidate_factor: float = _in("Vocabulary", 1.0, ge=1, le=16)
+    """WordPiece: above 1, learn this many times the tokens needed and keep those that save most."""
+    target_compression: float | None = _in("Vocabulary", gt=0)
+    """BPE: stop at the smallest vocabulary that reaches this many characters per token on `dev_data`."""
+    min_token_uses: Count = _in("Vocabulary", 0, ge=0)
+    """BPE: drop learned tokens emitted less often than this that no kept merge needs, and refill their slots."""
+
+    script_balanced: bool = _in("Sharing the vocabulary", False)
+    """Weight each language so that every script group counts about as much as the largest."""
+    equal_languages: bool = _in("Sharing the vocabulary", False)
+    """Give every language the same total weight, whatever the size of its text."""
+    language_weights: Annotated[dict[Language, Annotated[float, Field(ge=0.001, le=1000)]], AsMapping] = _in(
+        "Sharing the vocabulary", {}
+    )
+    """Further weights, such as `{hi: 2, de: 0.5}`."""
+    damp_counts: bool = _in("Sharing the vocabulary", False)
+    """Raise word counts to the power 0.75, so that one corpus's favourite words count for less."""
+    fairness: float = _in("Sharing the vocabulary", 0.0, ge=0, le=16)
+    """WordPiece selection: how hard to move tokens to the languages that pay most on parallel `dev_data`."""
+
+    base_tokenizer: Text | None = _in("Extending a pretrained tokenizer")
+    """A Hub name or a folder. It becomes the core, and decides the algorithm and the text profile."""
+    new_tokens: Size | None = _in("Extending a pretrained tokenizer")
+    """Tokens to add to the base. It takes the place of `vocab_size`."""
+    keep_core_segmentation: bool = _in("Extending a pretrained tokenizer", True)
+    """Add only tokens that hold a character outside the core language's alphabet."""
+    core_alphabet: Text = _in("Extending a pretrained tokenizer", "")
+    """Letters of the core language beyond ASCII, written as for `base_alphabet`."""
+    mark_aware: bool = _in("Extending a pretrained tokenizer", False)
+    """Change the base's split regex so that it no longer cuts words at combining marks."""
+
+    special_tokens: Annotated[list[Token], AsList] = _in("Special tokens", [])
+    """Special tokens to add after the algorithm's own."""
+    reserved_tokens: Count = _in("Special tokens", 0, ge=0, le=10_000)
+    """Spare special tokens to add, named `<reserved_0>` and so on."""
+    bos_token: Token | None = _in("Special tokens")
+    """The token that starts a sequence, if not the algorithm's own."""
+    eos_token: Token | None = _in("Special tokens")
+    """The token that ends a sequence, if not the algorithm's own."""
+    pad_token: Token | None = _in("Special tokens")
+    """The padding token, if not the algorithm's own."""
+    chat_template: Text | None = _in("Special tokens")
+    """A Jinja template for `apply_chat_template`."""
+    max_length: Positive | None = _in("Special tokens")
+    """Truncation to save in the tokenizer. Every loader of the raw file then cuts text silently."""
+
+    dev_data: Text | None = _in("Measuring")
+    """Text for tuning the vocabulary: a file, folder or glob."""
+    eval_data: Text | None = _in("Measuring")
+    """Text for the analysis. Unset, it is the rows after each source's row limit, or the bundled sample."""
+    retrieval_data: Text | None = _in("Measuring")
+    """`query` and `pos` pairs for the retrieval alarm."""
+    baselines: Annotated[list[Text], AsList] = _in("Measuring", [])
+    """Run folders, tokenizer folders or Hub models to compare with."""
+
+    exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", [])
+    """Formats that `run` exports to."""
+    pack: bool = _in("Exporting and packing", False)
+    """Whether `run` packs the training text into a language-model dataset."""
+    block_size: Count = _in("Exporting and packing", 2048, ge=1, le=2**24)
+    """Tokens in a packed block."""
+    append_eos: bool = _in("Exporting and packing", True)
+    """Whether the end token follows each packed document."""
+    validation_share: float = _in("Exporting and packing", 0.05, ge=0, lt=1)
+    """The share of packed blocks that goes to the validation split."""
+    seed: Count = _in("Exporting and packing", 42, ge=0)
+    """Seeds the choice of validation blocks."""
+
+    workers: Annotated[Count, Field(ge=1, le=1024)] | None = _in("Machine")
+    """Local cores to use. Unset means all. It never changes a result."""
+    scheduler: Text | None = _in("Machine")
+    """A Dask scheduler, such as `tcp://10.0.0.1:8786`, whose workers count and pack."""
+    cache_dir: Text | None = _in("Machine")
+    """Where stored text and counts are kept. Unset means the user's cache folder."""
+    output_dir: Text | None = _in("Machine")
+    """Where the tokenizer folder goes, if not in the run folder."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.base_tokenizer is None) != (self.new_tokens is None):
+            raise ValueError("base_tokenizer and new_tokens go together: set both, or neither")
+        if self.target_compression and not self.dev_data:
+            raise ValueError("target_compression is measured on dev_data: set that too")
+        if self.base_tokenizer:
+            return self
+        if self.mark_aware:
+            raise ValueError("mark_aware changes a base_tokenizer; without one, use text_profile=qwen35")
+        if self.text_profile not in (None, *PROFILES[self.algorithm]):
+            suitable = " or ".join(PROFILES[self.algorithm])
+            raise ValueError(f"text_profile {self.text_profile} does not suit {self.algorithm}: use {suitable}")
+        if self.english_core_size and not self.core_language:
+            raise ValueError("english_core_size needs a core_language to train the core on")
+        if self.english_core_size and self.english_core_size >= self.vocab_size:
+            raise ValueError(
+                f"english_core_size ({self.english_core_size:,}) must be smaller than vocab_size "
+                f"({self.vocab_size:,}): lower it to at most {self.vocab_size - 1:,}, or raise vocab_size to at "
+                f"least {self.english_core_size + 1:,}, and leave room for the other languages' letters"
+            )
+        return self
+
+    def pick(self, *names: str) -> dict[str, Any]:
+        """These parameters as JSON data, for a cache key or a manifest."""
+        return self.model_dump(mode="json", include=set(names))

@@ -1,0 +1,164 @@
+"""Finding a recipe, layering overrides on it, and saving the result."""
+
+import difflib
+import glob
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import NoneType
+from typing import Any, get_args
+
+import yaml
+from pydantic import ValidationError
+
+from tokengraft._assets import asset_folder, bundled_root
+from tokengraft._errors import InputError
+from tokengraft._files import FORMAT_VERSION, write_text
+from tokengraft._limits import MAX_RECIPE_BYTES
+from tokengraft._params.model import Params, Source
+from tokengraft._params.values import parse_yaml
+
+_HEADER = "# Written by tokengraft: every parameter of this run. Run this file to repeat it.\n"
+_PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
+_ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
+
+
+def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params:
+    """The recipe (a file, a bundled name, or None for the defaults) with each layer of overrides on top."""
+    if recipe is None:
+        values: dict[str, Any] = {}
+    else:
+        path = find_recipe(recipe)
+        values = {"recipe_id": path.stem} | read_recipe(path)
+        if is_saved_params(path):  # repeating a run must not replace the first one's tokenizer
+            values.pop("output_dir", None)
+    for layer in layers:
+        given = _prepare(layer, Path.cwd())
+        if given.get("data") and given["data"] != values.get("data"):
+            values |= dict.fromkeys(_ROW_LIMITS)
+        if given.get("sources"):
+            values["data"] = None
+        if "algorithm" in given and given["algorithm"] != values.get("algorithm"):
+            values["text_profile"] = None
+        values |= given
+    if values.get("data"):
+        values["sources"] = []
+    try:
+        return Params.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(error.errors(include_url=False)[0])) from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+    """`["vocab_size=50k"]` to `{"vocab_size": "50k"}`."""
+    values = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"Expected KEY=VALUE, such as vocab_size=50000, but got {assignment!r}.")
+        values[key.strip().replace("-", "_")] = value
+    return values
+
+
+def find_recipe(recipe: str | Path) -> Path:
+    folders = (asset_folder("params"), bundled_root() / "params")
+    given = Path(os.path.expanduser(recipe))  # Path.expanduser raises for an unknown user
+    for path in (given, *(folder / f"{recipe}.yml" for folder in folders), given / "params.yml"):
+        if os.path.isfile(path):  # Path.is_file raises for an overlong name
+            return path.resolve()
+    names = sorted({path.stem for folder in folders for path in folder.glob("*.yml")})
+    raise InputError(
+        f"There is no recipe {str(recipe)!r}.{_suggestion(str(recipe), names)} "
+        f"Give a YAML file, or one of: {', '.join(names)}."
+    )
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    """The parameters in a YAML file, with its paths made absolute."""
+    try:
+        if path.stat().st_size > MAX_RECIPE_BYTES:
+            raise ValueError(f"larger than {MAX_RECIPE_BYTES:,} bytes")
+        values = parse_yaml(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the recipe {path}: {error}.") from error
+    if not isinstance(values, dict):
+        raise InputError(f"The recipe {path} must hold lines of `parameter: value`.")
+    if values.pop("format_version", "1") not in [str(version + 1) for version in range(FORMAT_VERSION)]:
+        raise InputError(f"The recipe {path} has a newer format_version. Upgrade tokengraft to run it.")
+    try:
+        return _prepare(values, path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def save_params(params: Params, path: Path) -> None:
+    values = {"format_version": FORMAT_VERSION} | params.model_dump(mode="json")
+    values["sources"] = [source.model_dump(mode="json", exclude_defaults=True) for source in params.sources]
+    write_text(path, _HEADER + yaml.safe_dump(values, sort_keys=False))
+
+
+def is_saved_params(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(200).strip() == _HEADER.strip().encode()
+
+
+def _prepare(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    """Check the names, read `null`, and anchor paths, so that the values mean the same in any folder."""
+    prepared = {}
+    for name, value in values.items():
+        if name not in Params.model_fields:
+            hint = _suggestion(str(name), Params.model_fields) or " The manual's parameter page lists them all."
+            raise InputError(f"Unknown parameter {name!r}.{hint}")
+        field = Params.model_fields[name]
+        optional = NoneType in get_args(field.annotation) or field.default in ([], {})
+        if optional and isinstance(value, str) and value.strip().lower() in ("", "null", "none"):
+            value = None
+        prepared[name] = _anchor_paths(name, value, base)
+    return prepared
+
+
+def _anchor_paths(name: str, value: Any, base: Path) -> Any:
+    if name in _PATHS:
+        return _anchor(value, base)
+    if name == "base_tokenizer":
+        return _anchor(value, base, may_be_hub_name=True)
+    if name in ("baselines", "sources") and isinstance(value, str):
+        try:
+            value = parse_yaml(value if value.lstrip().startswith("[") else f"[{value}]")
+        except ValueError as error:
+            raise InputError(f"{name} is {error}.") from None
+    if name == "baselines" and isinstance(value, list | tuple):
+        return [_anchor(item, base, may_be_hub_name=True) for item in value]
+    if name == "sources" and isinstance(value, list | tuple):
+        return [
+            item | {"path": _anchor(item.get("path"), base)} if isinstance(item, dict) else item for item in value
+        ]
+    return value
+
+
+def _anchor(value: Any, base: Path, may_be_hub_name: bool = False) -> Any:
+    """A relative path starts at `base` (the recipe's folder) if it exists there, else at the working folder."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value) or not str(value).isprintable():
+        return value
+    path = os.path.expanduser(value)
+    for folder in (base, Path.cwd()):
+        found = os.path.lexists(folder / path) or next(glob.iglob(path, root_dir=folder, recursive=True), None)
+        if found:
+            return os.path.normpath(folder / path)
+    return str(value) if may_be_hub_name else os.path.normpath(Path.cwd() / path)
+
+
+def _suggestion(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name[:100].lower(), list(known), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])[1:]
+    if problem["type"] == "extra_forbidden":
+        return f"Unknown setting {place}.{_suggestion(str(problem['loc'][-1]), Source.model_fields)}"
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if not place:
+        return f"{message}."
+    given = problem["input"]
+    return f"{place}: {message}" + (f", but got {given!r:.80}." if isinstance(given, str | int | float) else ".")

@@ -1,0 +1,17 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_cache(tmp_path_factory):
+    """Keep tests out of the user's own tokengraft cache, and leave the Hub's cache where it is."""
+    cache = os.environ.get("XDG_CACHE_HOME", "~/.cache")
+    os.environ.setdefault("HF_HOME", os.path.expanduser(f"{cache}/huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("user-cache"))
