@@ -1,0 +1,237 @@
+"""The few ways in which a notebook shows a result. Each works offline in JupyterLab and in the book.
+
+All text is escaped here, so callers pass tokens, file names and sentences as they are.
+"""
+
+from __future__ import annotations
+
+import base64
+import html
+import math
+import numbers
+import re
+import textwrap
+import unicodedata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import altair as alt
+    import pandas as pd
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, on a light page or a dark one.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C8C8C", "#C9BC1F"]
+COLORS = {
+    "core": "#E69F00",
+    "merged": "#0072B2",
+    "baseline": "#009E73",
+    "warning": "#D55E00",
+    "neutral": "#8C8C8C",
+}
+
+CHART_MIME = "application/vnd.vegalite.v5+json"  # the version that JupyterLab draws
+VEGA_LITE_VERSION = "5.21"
+STYLE = f"<style>{Path(__file__).with_name('display.css').read_text(encoding='utf-8')}</style>"
+
+# No text or background colour is set, so that JupyterLab and the book can each apply their dark theme.
+_THEME: dict[str, dict[str, Any]] = {
+    "view": {"continuousWidth": 520, "continuousHeight": 260, "stroke": None},
+    "title": {"anchor": "start", "frame": "bounds", "fontSize": 14, "subtitleFontSize": 12, "offset": 10},
+    "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "labelLimit": 260},
+    "legend": {"orient": "top", "labelFontSize": 12, "titleFontWeight": "normal", "labelLimit": 320},
+    "header": {"labelFontSize": 12},
+    "mark": {"color": COLORS["merged"], "tooltip": True},
+    "text": {"color": COLORS["neutral"]},
+    "range": {"category": PALETTE},
+}
+_TITLE_COLUMNS = 76
+_LONG_CELL = 40
+_INVISIBLE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+
+
+def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
+    """Show an Altair chart with tooltips, and a picture of it for viewers that run no scripts."""
+    import altair as alt
+    import vl_convert
+
+    with alt.data_transformers.enable("default", max_rows=None):
+        spec = chart.to_dict(validate=False)
+    spec["$schema"] = "https://vega.github.io/schema/vega-lite/v5.json"
+    config = spec.setdefault("config", {})
+    if config.get("view") == {"continuousWidth": 300, "continuousHeight": 300}:  # Altair's own default
+        del config["view"]
+    for part, defaults in _THEME.items():
+        config[part] = defaults | config.get(part, {})
+    title = _wrap_title(spec)
+    spec["description"] = alt_text or title or "A chart"
+    picture = vl_convert.vegalite_to_png(spec, vl_version=VEGA_LITE_VERSION, allowed_base_urls=[])
+    _display(
+        {CHART_MIME: spec, "image/png": base64.b64encode(picture).decode(), "text/plain": spec["description"]}
+    )
+
+
+def bar_height(rows: int) -> int:
+    """The height in pixels at which a chart of horizontal bars has room for every label."""
+    return max(rows, 1) * (24 if rows <= 12 else 17)
+
+
+def table(rows: pd.DataFrame | list[dict], formats: dict[str, str] | None = None, max_rows: int = 50) -> None:
+    """Show rows under their column names. `formats` maps a column to a format, such as `.1%` or `{:,} MB`."""
+    records: list[dict] = rows if isinstance(rows, list) else _records(rows.head(max_rows))
+    if not records:
+        return note("There are no rows to show.")
+    records = records[:max_rows]
+    columns = list(dict.fromkeys(column for record in records for column in record))
+    texts = [[_format(record.get(name), (formats or {}).get(name)) for name in columns] for record in records]
+    classes = [_column_class([record.get(name) for record in records]) for name in columns]
+    head = _row("th", [str(name) for name in columns], classes)
+    body = "".join(_row("td", line, classes) for line in texts)
+    markup = f'<div class="tg-scroll" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
+    if len(rows) > max_rows:
+        markup += f'<p class="tg-aside">The first {max_rows:,} of {len(rows):,} rows.</p>'
+    _show(markup, "\n".join("\t".join(line) for line in [[str(name) for name in columns], *texts]))
+
+
+def note(text: str) -> None:
+    """Show a sentence. What stands between backticks is set as code."""
+    _show(f"<p>{sentence_html(text)}</p>", text)
+
+
+def warning(text: str) -> None:
+    _show(f'<p class="tg-warning"><strong>Warning.</strong> {sentence_html(text)}</p>', f"Warning. {text}")
+
+
+def bullets(items: list[str]) -> None:
+    if items:
+        markup = "".join(f"<li>{sentence_html(item)}</li>" for item in items)
+        _show(f"<ul>{markup}</ul>", "\n".join(f"- {item}" for item in items))
+
+
+def code(text: str) -> None:
+    lines = "\n".join(escape(line) for line in text.expandtabs(4).split("\n"))
+    _show(f'<pre tabindex="0">{lines}</pre>', text)
+
+
+def tokens(rows: list[tuple[str, list[str]]]) -> None:
+    """Show how texts are split: a label, then a coloured chip for each token."""
+    _display(
+        {
+            "text/html": tokens_html(rows),
+            "text/plain": "\n".join(_visible(f"{label}: {' | '.join(pieces)}") for label, pieces in rows),
+        }
+    )
+
+
+def tokens_html(rows: list[tuple[str, list[str]]]) -> str:
+    """What `tokens` shows, for use inside a widget."""
+    lines = []
+    for label, pieces in rows:
+        chips = "".join(f"<bdi>{escape(piece)}</bdi>" for piece in pieces)
+        lines.append(
+            f'<div class="tg-tokens"><div class="tg-label"><bdi>{escape(label)}</bdi></div>'
+            f'<div class="tg-chips" dir="{_direction(pieces)}">{chips}</div></div>'
+        )
+    return STYLE + framed("".join(lines))
+
+
+def framed(markup: str) -> str:
+    """Markup to which our style applies, and in which MathJax leaves dollar signs alone."""
+    return f'<div class="tg mathjax_ignore tex2jax_ignore">{markup}</div>'
+
+
+def sentence_html(text: str) -> str:
+    """
+    >>> sentence_html("`<s>` & so on")
+    '<code dir="auto">&lt;s&gt;</code> &amp; so on'
+    """
+    return re.sub("`([^`]+)`", r'<code dir="auto">\1</code>', escape(text.replace("\n", " ")))
+
+
+def escape(text: str) -> str:
+    return html.escape(_visible(text))
+
+
+def _visible(text: str) -> str:
+    r"""Spell out the characters that show nothing, or that would reorder the text around them.
+
+    >>> print(_visible("a\n\u202eb"))
+    a\n\u202eb
+    """
+    return _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def _direction(pieces: list[str]) -> str:
+    """Right to left if most letters are, leaving aside tokens such as `[CLS]` and `<0xD8>`."""
+    words = "".join(piece for piece in pieces if not re.fullmatch(r"\[.+\]|<.+>", piece))
+    kinds = [unicodedata.bidirectional(character) for character in words]
+    return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
+
+
+def _records(frame: pd.DataFrame) -> list[dict]:
+    return (frame.reset_index() if any(frame.index.names) else frame).to_dict("records")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or (_is_number(value) and math.isnan(value))
+
+
+def _format(value: Any, pattern: str | None) -> str:
+    """
+    >>> [_format(12345, None), _format(0.256, ".1%"), _format(2.5, "{:.0f} MB"), _format(None, ".1%")]
+    ['12,345', '25.6%', '2 MB', '–']
+    """
+    if _is_missing(value):
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not _is_number(value):
+        return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    pattern = pattern or ("," if isinstance(value, numbers.Integral) else ",.2f")
+    return pattern.format(value) if "{" in pattern else format(value, pattern)
+
+
+def _column_class(values: list[Any]) -> str:
+    given = [value for value in values if not _is_missing(value)]
+    if given and all(_is_number(value) for value in given):
+        return "tg-number"
+    return "tg-long" if any(len(str(value)) > _LONG_CELL for value in given) else "tg-text"
+
+
+def _row(tag: str, texts: list[str], classes: list[str]) -> str:
+    pairs = zip(texts, classes, strict=True)
+    return (
+        "<tr>"
+        + "".join(f'<{tag} class="{kind}"><bdi>{escape(text)}</bdi></{tag}>' for text, kind in pairs)
+        + "</tr>"
+    )
+
+
+def _wrap_title(spec: dict[str, Any]) -> str:
+    """Break a long title into lines, which Vega does not do, and return its text."""
+    title = spec.get("title") or {}
+    title = title if isinstance(title, dict) else {"text": title}
+    for part in ("text", "subtitle"):
+        if isinstance(title.get(part), str):
+            title[part] = textwrap.wrap(title[part], _TITLE_COLUMNS) or ""
+    if title:
+        spec["title"] = title
+    return " ".join(title.get("text", ""))
+
+
+def _show(markup: str, text: str) -> None:
+    plain = "\n".join("\t".join(map(_visible, line.split("\t"))) for line in text.split("\n"))
+    _display({"text/html": STYLE + framed(markup), "text/plain": plain})
+
+
+def _display(bundle: dict[str, Any]) -> None:
+    from IPython import get_ipython
+    from IPython.display import display
+
+    if get_ipython() is None:
+        print(bundle["text/plain"])
+    else:
+        display(bundle, raw=True)
