@@ -17,10 +17,14 @@ FORMATS = {
 }
 
 
-def check_format(algorithm: str, format: str) -> None:
-    """Refuse a format that no tokenizer of this algorithm fits."""
+def check_name(format: str) -> None:
     if format not in FORMATS:
         raise InputError(f"There is no export format {format!r}. Choose from {', '.join(FORMATS)}.")
+
+
+def check_format(algorithm: str, format: str) -> None:
+    """Refuse a format that no tokenizer of this algorithm fits."""
+    check_name(format)
     algorithms, reason = FORMATS[format]
     if algorithm not in algorithms:
         others = " or ".join(name for name, (held, _) in FORMATS.items() if algorithm in held)

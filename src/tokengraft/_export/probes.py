@@ -70,12 +70,15 @@ _ADDED_TOKENS_AT_EACH_END = 8
 def probes(tokenizer: Tokenizer, config: dict[str, Any]) -> list[Probe]:
     """The fixed texts, then texts made from this tokenizer's added tokens and chat template."""
     fixed = [(topic, text) for topic, texts in _TEXTS.items() for text in texts]
-    prompts = dict.fromkeys(filter(None, [_chat_prompt(config), _GEMMA_STYLE_PROMPT]))
     return [
         *fixed,
         *(("special tokens", text) for text in _around_added_tokens(tokenizer)),
-        *(("chat prompt", prompt) for prompt in prompts),
+        *(("chat prompt", prompt) for prompt in chat_prompts(config)),
     ]
+
+
+def chat_prompts(config: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(filter(None, [rendered_chat(config), _GEMMA_STYLE_PROMPT])))
 
 
 def chat_templates(config: dict[str, Any]) -> dict[str, str]:
@@ -99,7 +102,7 @@ def _around_added_tokens(tokenizer: Tokenizer) -> Iterator[str]:
         yield added[0] + added[-1] + "\n" + added[-1][:-1]
 
 
-def _chat_prompt(config: dict[str, Any]) -> str | None:
+def rendered_chat(config: dict[str, Any]) -> str | None:
     """A short conversation as transformers renders it, or None if there is no template that takes it."""
     template = chat_templates(config).get("default")
     if template is None:

@@ -1,0 +1,71 @@
+"""How a byte-level BPE tokenizer splits text, and the bytes that its tokens stand for."""
+
+import unicodedata
+
+from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
+
+GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+_NOT_NFC = "text that is not in NFC: this runtime does not normalise, so do that before calling it"
+_ADDED_RULES = "an added token that strips spaces or matches only whole words: this runtime matches it plainly"
+
+# A byte that prints is written as itself, and the others as U+0100 onwards.
+_PRINTING = [byte for byte in range(256) if chr(byte).isprintable() and byte != 0x20]
+_OTHERS = [byte for byte in range(256) if byte not in _PRINTING]
+BYTE_OF = {chr(byte): byte for byte in _PRINTING} | {chr(256 + n): byte for n, byte in enumerate(_OTHERS)}
+
+
+def token_bytes(token: str) -> bytes | None:
+    """The bytes of a token, or None if it is not written in the byte alphabet.
+
+    >>> token_bytes("ĠcafÃ©").decode()
+    ' café'
+    """
+    return bytes(BYTE_OF[symbol] for symbol in token) if set(token) <= BYTE_OF.keys() else None
+
+
+def split_patterns(anatomy: Anatomy) -> list[str]:
+    """The regexes that cut text into words, in order."""
+    anatomy.require_plain_bpe()
+    for step in anatomy.normalizers:
+        if step["type"] != "NFC":
+            raise Unfit(f"it has no equivalent of the tokenizer's {step['type']} normalizer")
+    patterns = []
+    for step in anatomy.pre_tokenizers:
+        keeps_matches = (step.get("behavior"), step.get("invert")) in (("Isolated", False), ("Removed", True))
+        if step["type"] == "ByteLevel":
+            if step["add_prefix_space"]:
+                raise Unfit("it cannot put a space before the text, as the tokenizer does")
+            patterns += [GPT2_PATTERN] if step["use_regex"] else []
+        elif step["type"] == "Digits" and step["individual_digits"]:
+            patterns.append(r"\p{N}")
+        elif keeps_matches and "Regex" in step["pattern"]:
+            patterns.append(step["pattern"]["Regex"])
+        else:
+            raise Unfit(f"it has no equivalent of the tokenizer's {step['type']} pre-tokenizer")
+    return patterns
+
+
+def expected_differences(anatomy: Anatomy) -> list[str]:
+    return [_NOT_NFC] * bool(anatomy.normalizers) + [_ADDED_RULES] * bool(_with_rules(anatomy))
+
+
+def plain_ids(anatomy: Anatomy, text: str) -> list[int]:
+    """The tokenizer's ids with no normalizer and no added tokens."""
+    words = anatomy.loaded.tokenizer.pre_tokenizer.pre_tokenize_str(text)
+    return [index for word, _ in words for index in anatomy.model_ids(word)]
+
+
+def explain(anatomy: Anatomy, text: str, ids: list[int]) -> str | None:
+    """Why a runtime with no normalizer and plain added tokens gave these ids, if that is all there is to it."""
+    added = {content: token["id"] for content, token in anatomy.added.items()}
+    if ids != encode_around(text, added, lambda part: plain_ids(anatomy, part)):
+        return None
+    if any(token in text for token in _with_rules(anatomy)):
+        return _ADDED_RULES
+    return _NOT_NFC if anatomy.normalizers and not unicodedata.is_normalized("NFC", text) else None
+
+
+def _with_rules(anatomy: Anatomy) -> list[str]:
+    return [
+        text for text, token in anatomy.added.items() if token["lstrip"] or token["rstrip"] or token["single_word"]
+    ]

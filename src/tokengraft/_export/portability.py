@@ -1,0 +1,110 @@
+"""What in a tokenizer tends to go wrong when other programs load it."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import regex
+
+from tokengraft._export.anatomy import Anatomy
+from tokengraft._export.probes import rendered_chat
+
+_GRAPHEME = regex.compile(r"\X")
+_MARKER = regex.compile(r"<[|｜][^\s<>]+[|｜]>|<(?:start|end)_of_\w+>")
+_GENERIC_CLASS = "PreTrainedTokenizer"
+# Classes that build their own normalizer and pre-tokenizer, and the stock pipeline that they build.
+_STOCK_CLASSES = {
+    **dict.fromkeys(["BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "MPNetTokenizer"], "BERT"),
+    **dict.fromkeys(["GPT2Tokenizer", "RobertaTokenizer", "BartTokenizer"], "GPT-2"),
+}
+# The same, for classes whose pipeline is told by a step that it has.
+_MODEL_CLASSES = {
+    **dict.fromkeys(["LlamaTokenizer", "CodeLlamaTokenizer", "T5Tokenizer", "XLMRobertaTokenizer"], "Metaspace"),
+    "GemmaTokenizer": "Replace",
+    "Qwen2Tokenizer": "NFC",
+}
+_WITHOUT = {
+    "bos": "a runtime that starts every prompt with one has to guess its id",
+    "eos": "generation does not know when to stop",
+    "pad": "batches cannot be padded until one is set",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    problem: str
+    cases: tuple[str, ...] = ()  # every merge or token that has the problem
+
+
+def portability(anatomy: Anatomy) -> list[Finding]:
+    return [*_strings(anatomy), *_tokenizer_class(anatomy), *_special_tokens(anatomy)]
+
+
+def joins(left: str, right: str) -> bool:
+    """Whether one grapheme spans the seam of these two strings.
+
+    >>> joins("▁ह", "ै"), joins("▁ह", "म")
+    (True, False)
+    """
+    if (left + right).isascii():
+        return left.endswith("\r") and right.startswith("\n")
+    return all(match.end() != len(left) for match in _GRAPHEME.finditer(left + right))
+
+
+def _strings(anatomy: Anatomy) -> Iterator[Finding]:
+    tokens = sorted(anatomy.ids, key=anatomy.ids.__getitem__)
+    prefix = anatomy.model.get("continuing_subword_prefix") or "▁"
+    spellings = defaultdict(list)
+    for token in tokens:
+        spellings[unicodedata.normalize("NFC", token)].append(token)
+    found = {
+        ("merges", "Merges that join inside a grapheme. Read each as a pair, and split words by code point."): [
+            f"{left} {right}"
+            for left, right in anatomy.merges
+            if joins(left, right) or joins(left, " ") or joins(" ", right)
+        ],
+        ("merges", "Merges that hold a space. They cannot be stored as one 'left right' string."): [
+            f"{left} {right}" for left, right in anatomy.merges if " " in left + right
+        ],
+        ("tokens", "Tokens that start inside a grapheme. Match them, and strip prefixes, by code point."): [
+            token for token in tokens if joins("a", token.removeprefix(prefix))
+        ],
+        ("tokens", "Tokens that equal another under NFC. Key the vocabulary by bytes, or one hides the other."): [
+            token for group in spellings.values() if len(group) > 1 for token in group
+        ],
+    }
+    return (Finding(topic, problem, tuple(cases)) for (topic, problem), cases in found.items() if cases)
+
+
+def _tokenizer_class(anatomy: Anatomy) -> Iterator[Finding]:
+    saved = anatomy.loaded.config.get("tokenizer_class")
+    name = str(saved).removesuffix("Fast")
+    kinds = [step["type"] for step in anatomy.normalizers + anatomy.pre_tokenizers]
+    if name == _GENERIC_CLASS:
+        return
+    if saved is None:
+        problem = (
+            "No tokenizer_class is named, so loaders pick one from the model's type, and may rebuild the pipeline."
+        )
+    elif name in _STOCK_CLASSES or name in _MODEL_CLASSES:
+        if _STOCK_CLASSES.get(name, "") == anatomy.stock_pipeline or _MODEL_CLASSES.get(name) in kinds:
+            return
+        problem = (
+            f"{saved!r} makes AutoTokenizer replace the saved normalizer and pre-tokenizer, which changes ids."
+        )
+    else:
+        problem = f"{saved!r} is not among the classes that most loaders know, so some will refuse it or guess."
+    yield Finding("tokenizer_class", f"{problem} PreTrainedTokenizerFast loads tokenizer.json as it is.")
+
+
+def _special_tokens(anatomy: Anatomy) -> Iterator[Finding]:
+    for role, effect in _WITHOUT.items():
+        if role not in anatomy.roles:
+            named = anatomy.loaded.special_token(role)
+            lack = f"The {role}_token {named!r} is not in the vocabulary" if named else f"There is no {role}_token"
+            yield Finding("special tokens", f"{lack}: {effect}.")
+    markers = dict.fromkeys(_MARKER.findall(rendered_chat(anatomy.loaded.config) or ""))
+    if broken := tuple(marker for marker in markers if marker not in anatomy.added):
+        yield Finding("special tokens", "Chat markers that break into pieces. Add them to special_tokens.", broken)

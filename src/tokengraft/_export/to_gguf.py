@@ -1,0 +1,160 @@
+"""A GGUF file for llama.cpp: the vocabulary alone, or a model's weights with this vocabulary."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+from tokengraft._errors import import_extra
+from tokengraft._export import byte_level, llama_cpp
+from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
+from tokengraft._export.gguf_model import ModelFile
+from tokengraft._export.pieces import LEADING_SPACE, SPACE, Kind, Piece, read_pieces, read_spacing
+from tokengraft._export.probes import chat_templates
+from tokengraft._export.ranks import rank_tokens
+from tokengraft._export.target import Encoder, Target
+
+_BESIDE_ADDED = (
+    "spacing beside an added token: llama.cpp matches it plainly, and treats what follows as a new text"
+)
+_BY_NAME = "an ordinary token with a name such as <|endoftext|>: llama.cpp takes it for a special token"
+_LOOKS_SPECIAL = re.compile(r"<(?!0x)[^<>]+>")
+
+
+class Gguf(Target):
+    runtime = "llama.cpp"
+    file_name = "tokenizer.gguf"
+    how_to_install = f"put llama.cpp's {llama_cpp.PROGRAM} on PATH"
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        super().__init__(anatomy)
+        self.model: ModelFile | None = None
+        self.by_bytes = anatomy.algorithm == "byte_bpe"
+        self.pre_tokenizer = "default"
+        self.pieces = self._byte_pieces() if self.by_bytes else self._character_pieces()
+        for content, token in anatomy.added.items():
+            if self.pieces[token["id"]].kind not in (Kind.UNKNOWN, Kind.BYTE):
+                self.pieces[token["id"]] = Piece(
+                    content, 0.0, Kind.CONTROL if token["special"] else Kind.USER_DEFINED
+                )
+        cut_out = (Kind.UNKNOWN, Kind.CONTROL, Kind.USER_DEFINED)
+        self.whole = {piece.text: index for index, piece in enumerate(self.pieces) if piece.kind in cut_out}
+        self.takes_many_texts = bool(self.whole)
+        self._note_special_ids()
+
+    def _byte_pieces(self) -> list[Piece]:
+        anatomy = self.anatomy
+        names = llama_cpp.names_for(byte_level.split_patterns(anatomy))
+        if not names:
+            known = ", ".join(llama_cpp.PRE_TOKENIZERS)
+            raise Unfit(f"llama.cpp takes split regexes by name, and the tokenizer's is none of {known}")
+        if not anatomy.merges:
+            raise Unfit("llama.cpp needs at least one merge")
+        alike = [name for name in names if llama_cpp.PRE_TOKENIZERS[name][1] == anatomy.model["ignore_merges"]]
+        if not alike and rank_tokens([t for t in anatomy.ids if t not in anatomy.added], anatomy.merges).stranded:
+            raise Unfit(f"the tokenizer looks whole words up before merging, and llama.cpp's {names[0]} does not")
+        self.pre_tokenizer = (alike or names)[0]
+        self.expected = byte_level.expected_differences(anatomy)
+        return [
+            Piece(token, 0.0, Kind.NORMAL if token in anatomy.ids else Kind.UNUSED) for token in anatomy.tokens
+        ]
+
+    def _character_pieces(self) -> list[Piece]:
+        self.spacing = spacing = read_spacing(self.anatomy)
+        if spacing.table or spacing.collapses:
+            raise Unfit("llama.cpp would skip the tokenizer's normalisation")
+        if not self.anatomy.model["byte_fallback"]:
+            raise Unfit("llama.cpp needs byte fallback, which the tokenizer lacks")
+        pieces, stranded = read_pieces(self.anatomy, spacing)
+        for token, parts in stranded.items():
+            if parts == 2:
+                raise Unfit(f"llama.cpp would emit the token {token!r}, which the tokenizer's merges never make")
+        rules = ("lstrip", "rstrip", "single_word", "normalized")
+        if spacing.prefix_once or any(token[rule] for token in self.anatomy.added.values() for rule in rules):
+            self.expected = [_BESIDE_ADDED] + [LEADING_SPACE] * spacing.prefix_once
+        return pieces
+
+    def _note_special_ids(self) -> None:
+        for role, side, added in zip(("bos", "eos"), ("before", "after"), self.anatomy.frame, strict=True):
+            if role not in self.anatomy.roles:
+                self.notes.append(
+                    f"The tokenizer has no {role}_token, so llama.cpp will assume an id of its own for it."
+                )
+            if added and added != [self.anatomy.roles.get(role)]:
+                self.notes.append(
+                    f"The tokenizer puts ids {added} {side} each text. llama.cpp will not: add them yourself."
+                )
+
+    def copy_of(self, model: Path) -> None:
+        """Write the tokenizer into a copy of this model."""
+        self.model = ModelFile(model)
+        self.model.require_rows(len(self.pieces))
+        if self.model.has_chat_template and not chat_templates(self.anatomy.loaded.config):
+            self.notes.append(
+                "The model's chat template went with its old tokenizer, and this tokenizer has none."
+            )
+
+    def write(self, path: Path) -> None:
+        gguf = import_extra("gguf", "export")
+        writer = gguf.GGUFWriter(path, self.model.architecture if self.model else "llama")
+        try:
+            self._describe(writer)
+            writer.write_header_to_file()
+            writer.write_kv_data_to_file()
+        finally:
+            writer.close()
+        if self.model:
+            self.model.append_to(path)
+
+    def _describe(self, writer: Any) -> None:
+        writer.add_tokenizer_model("gpt2" if self.by_bytes else "llama")
+        writer.add_tokenizer_pre(self.pre_tokenizer)
+        writer.add_token_list([piece.text for piece in self.pieces])
+        writer.add_token_types([int(piece.kind) for piece in self.pieces])
+        if self.by_bytes:
+            writer.add_token_merges([f"{left} {right}" for left, right in self.anatomy.merges])
+        else:
+            writer.add_token_scores([piece.score for piece in self.pieces])
+            writer.add_add_space_prefix(self.spacing.prefix)
+        roles = self.anatomy.roles
+        for role in ("bos", "eos", "unk", "pad", "sep", "mask"):
+            if role in roles:
+                getattr(writer, f"add_{role}_token_id")(roles[role])
+        before, after = self.anatomy.frame
+        writer.add_add_bos_token(before == [roles.get("bos")])
+        writer.add_add_eos_token(after == [roles.get("eos")])
+        templates = chat_templates(self.anatomy.loaded.config)
+        if "default" in templates:
+            writer.add_chat_template(templates.pop("default"))
+        for name, template in templates.items():
+            writer.add_string(f"tokenizer.chat_template.{name}", template)
+        writer.add_array("tokenizer.chat_templates", list(templates))
+
+    def load(self, path: Path) -> Encoder | None:
+        if shutil.which(llama_cpp.PROGRAM) is None:
+            return None
+        # llama.cpp cuts out the longest special token first, so nothing beside it can spoil the match.
+        separator = max(self.whole.items(), key=lambda item: len(item[0].encode()), default=None)
+        return lambda texts: llama_cpp.encode(path, texts, separator)
+
+    def usage(self, path: Path) -> str:
+        return f"{llama_cpp.PROGRAM} -m {shlex.quote(str(path))} -p 'Some text' --ids --log-disable"
+
+    def explain(self, text: str, ids: list[int]) -> str | None:
+        emitted = {self.pieces[index].text: index for index in ids}
+        by_name = {token: index for token, index in emitted.items() if _LOOKS_SPECIAL.fullmatch(token)}
+        if any(token in text and token not in self.whole for token in by_name):
+            return _BY_NAME if ids == encode_around(text, self.whole | by_name, self._plain_ids) else None
+        if self.by_bytes:
+            return byte_level.explain(self.anatomy, text, ids)
+        if ids != encode_around(text, self.whole, self._plain_ids):
+            return None
+        if any(token in text for token in self.whole):
+            return _BESIDE_ADDED
+        return LEADING_SPACE if self.spacing.prefix_once and text.startswith((" ", SPACE)) else None
+
+    def _plain_ids(self, text: str) -> list[int]:
+        if self.by_bytes:
+            return byte_level.plain_ids(self.anatomy, text)
+        return self.anatomy.model_ids(SPACE * self.spacing.prefix + text.replace(" ", SPACE))

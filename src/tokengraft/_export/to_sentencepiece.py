@@ -1,0 +1,155 @@
+"""A SentencePiece model: tokenizer.model."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer, models, normalizers
+
+from tokengraft._errors import import_extra
+from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
+from tokengraft._export.pieces import LEADING_SPACE, SPACE, Kind, read_pieces, read_spacing
+from tokengraft._export.probes import chat_prompts
+from tokengraft._export.target import Encoder, Target
+
+_CONTROL = "a control token written in the text: sentencepiece never reads one from text, so add it by id"
+_BESIDE_ADDED = "spacing beside an added token: sentencepiece puts ▁ only at the start and where a space is"
+_TABLE = "the normalisation table: sentencepiece applies it to the longest match, `tokenizers` to each grapheme"
+_EXTRA_SPACE = "spare whitespace: sentencepiece trims and collapses plain spaces only"
+_TIE = "two splits with the same score: the libraries round differently"
+_CUSTOMARY_CONTROLS = ("<s>", "</s>", "<bos>", "<eos>", "<pad>")
+
+
+class SentencePiece(Target):
+    runtime = "sentencepiece"
+    file_name = "tokenizer.model"
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        super().__init__(anatomy)
+        self.spacing = read_spacing(anatomy)
+        self.pieces, _ = read_pieces(anatomy, self.spacing)
+        if "unk" not in anatomy.roles:
+            raise Unfit("it needs an unknown token, and the tokenizer has none")
+        if anatomy.algorithm == "bpe" and not (anatomy.model["byte_fallback"] or anatomy.model["fuse_unk"]):
+            raise Unfit("it gives one unknown token for a run of unknown characters, and the tokenizer one each")
+        self._mark_controls()
+        self._spell_spaces()
+        self.whole = {piece.text: n for n, piece in enumerate(self.pieces) if piece.kind == Kind.USER_DEFINED}
+        self.controls = [piece.text for piece in self.pieces if piece.kind in (Kind.CONTROL, Kind.UNKNOWN)]
+        possible = {
+            _CONTROL: True,
+            _BESIDE_ADDED: self.whole and self.spacing.prefix,
+            _TABLE: self.spacing.table,
+            _EXTRA_SPACE: self.spacing.collapses,
+            LEADING_SPACE: self.spacing.prefix_once and not self.spacing.collapses,
+            _TIE: anatomy.algorithm == "unigram",
+        }
+        self.expected = [cause for cause, applies in possible.items() if applies]
+
+    def _mark_controls(self) -> None:
+        """Only a control piece is reported by `eos_id()`, and only a user-defined one is read from text."""
+        prompts = "".join(chat_prompts(self.anatomy.loaded.config))
+        for role in ("bos", "eos", "pad"):
+            piece = self.pieces[self.anatomy.roles[role]] if role in self.anatomy.roles else None
+            if piece is None or piece.kind == Kind.CONTROL:
+                continue
+            if piece.kind == Kind.USER_DEFINED and (
+                piece.text in _CUSTOMARY_CONTROLS or piece.text not in prompts
+            ):
+                piece.kind = Kind.CONTROL
+            else:
+                self.notes.append(
+                    f"{role}_id() is -1, because {piece.text!r} has to be read from text and so cannot be a "
+                    f"control piece. Its id, {self.anatomy.roles[role]}, is in the sidecar and in trainer_spec."
+                )
+
+    def _spell_spaces(self) -> None:
+        seen = set()
+        for piece in self.pieces:
+            if piece.kind == Kind.USER_DEFINED:
+                piece.text = piece.text.replace(" ", SPACE)
+            if not piece.text or "\0" in piece.text or piece.text in seen:
+                raise Unfit(f"a piece must be unique, not empty and free of NUL, and {piece.text!r} is not")
+            seen.add(piece.text)
+
+    def write(self, path: Path) -> None:
+        import_extra("google.protobuf", "export")
+        proto = import_extra("sentencepiece.sentencepiece_model_pb2", "export").ModelProto()
+        for piece in self.pieces:
+            proto.pieces.add(piece=piece.text, score=piece.score, type=int(piece.kind))
+        trainer, normalizer = proto.trainer_spec, proto.normalizer_spec
+        trainer.model_type = trainer.UNIGRAM if self.anatomy.algorithm == "unigram" else trainer.BPE
+        trainer.vocab_size = len(self.pieces)
+        trainer.byte_fallback = bool(self.anatomy.model.get("byte_fallback"))
+        trainer.user_defined_symbols.extend(self.whole)
+        for role in ("unk", "bos", "eos", "pad"):
+            index = self.anatomy.roles.get(role, -1)
+            setattr(trainer, f"{role}_id", index)
+            if index >= 0:
+                setattr(trainer, f"{role}_piece", self.pieces[index].text)
+        normalizer.name = "user_defined" if self.spacing.table else "identity"
+        normalizer.precompiled_charsmap = self.spacing.table
+        normalizer.add_dummy_prefix = self.spacing.prefix
+        normalizer.remove_extra_whitespaces = self.spacing.collapses
+        path.write_bytes(proto.SerializeToString())
+
+    def load(self, path: Path) -> Encoder:
+        library = import_extra("sentencepiece", "export")
+        self.processor: Any = library.SentencePieceProcessor(model_proto=path.read_bytes())
+        self.table: Any = library.SentencePieceNormalizer(
+            model_proto=path.read_bytes(),
+            add_dummy_prefix=False,
+            escape_whitespaces=False,
+            remove_extra_whitespaces=False,
+        )
+        return self.processor.encode
+
+    def usage(self, path: Path) -> str:
+        return f"import sentencepiece\ntokenizer = sentencepiece.SentencePieceProcessor(model_file={str(path)!r})"
+
+    def explain(self, text: str, ids: list[int]) -> str | None:
+        # Given the text as sentencepiece prepared it, the tokenizer's own model has to arrive at the same ids.
+        prepared = self.processor.normalize(text)
+        own = encode_around(prepared, self.whole, self._model_ids)
+        if own != ids and not self._tied(own, ids):
+            return None
+        if any(control in text for control in self.controls):
+            return _CONTROL
+        if self.anatomy.holds_added(text):
+            return _BESIDE_ADDED
+        if own != ids:
+            return _TIE
+        return self._why_prepared_differently(text)
+
+    def _model_ids(self, prepared: str) -> list[int]:
+        """The model's ids, kept from using control pieces as sentencepiece is, and from spanning words."""
+        words = prepared.replace(SPACE, f" {SPACE}").split(" ") if self.spacing.splits else [prepared]
+        if self.anatomy.algorithm == "unigram" and any(control in prepared for control in self.controls):
+            return [index for word in words for index in self._without_controls.encode(word).ids]
+        return [index for word in words for index in self.anatomy.model_ids(word)]
+
+    @cached_property
+    def _without_controls(self) -> Tokenizer:
+        model = self.anatomy.model  # prepared text has no plain space, so a piece that holds one never matches
+        vocab = [(f" {text}" if text in self.controls else text, score) for text, score in model["vocab"]]
+        return Tokenizer(models.Unigram(vocab, model["unk_id"], model["byte_fallback"]))
+
+    @cached_property
+    def _own_table(self) -> normalizers.Precompiled:
+        return normalizers.Precompiled(self.spacing.table)
+
+    def _tied(self, first: list[int], second: list[int]) -> bool:
+        one, other = ([self.pieces[index] for index in ids] for ids in (first, second))
+        score, other_score = (sum(piece.score for piece in pieces) for pieces in (one, other))
+        same_text = "".join(piece.text for piece in one) == "".join(piece.text for piece in other)
+        return self.anatomy.algorithm == "unigram" and same_text and abs(score - other_score) <= 1e-6 * abs(score)
+
+    def _why_prepared_differently(self, text: str) -> str | None:
+        if self.spacing.table:
+            if self._own_table.normalize_str(text) != (mapped := self.table.normalize(text)):
+                return _TABLE
+            text = mapped
+        spaced = text.replace(SPACE, " ")
+        if self.spacing.collapses:
+            return _EXTRA_SPACE if spaced != " ".join(spaced.split()) else None
+        return LEADING_SPACE if self.spacing.prefix_once and spaced.startswith(" ") else None

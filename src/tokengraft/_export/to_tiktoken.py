@@ -1,0 +1,101 @@
+"""A tiktoken rank file: one line for each token, with its bytes in base64 and its id."""
+
+import base64
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from tokengraft._export import byte_level
+from tokengraft._export.anatomy import Anatomy, Unfit
+from tokengraft._export.ranks import rank_tokens
+from tokengraft._export.target import Encoder, Target, sidecar_of
+from tokengraft._files import read_json
+
+_NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
+
+
+class Tiktoken(Target):
+    runtime = "tiktoken"
+    file_name = "tokenizer.tiktoken"
+
+    def __init__(self, anatomy: Anatomy) -> None:
+        super().__init__(anatomy)
+        patterns = byte_level.split_patterns(anatomy)
+        if len(patterns) > 1:
+            raise Unfit(f"it splits text with one regex, and the tokenizer with {len(patterns)} in turn")
+        self.pattern = patterns[0] if patterns else r"[\s\S]+"
+        for symbol, byte in byte_level.BYTE_OF.items():
+            if symbol not in anatomy.ids and byte not in _NEVER_IN_UTF8:
+                raise Unfit(f"it needs a token for every byte, and 0x{byte:02X} has none")
+        for shorter, longer in pairwise(sorted(anatomy.added)):
+            if longer.startswith(shorter):
+                raise Unfit(f"it may match the added token {shorter!r} where the text has {longer!r}")
+        self.ranked = self._ranked_tokens()
+        self.expected = byte_level.expected_differences(anatomy)
+        self.notes.append(
+            "The split regex and the special tokens are in the sidecar: the rank file has no place for them."
+        )
+
+    def _ranked_tokens(self) -> list[str]:
+        anatomy = self.anatomy
+        tokens = [
+            token for token in anatomy.tokens if token in anatomy.model["vocab"] and byte_level.token_bytes(token)
+        ]
+        ranks = rank_tokens(tokens, anatomy.merges)
+        for earlier, later in pairwise(ranks.made):
+            if ranks.made[earlier] > ranks.made[later]:
+                raise Unfit(
+                    f"it merges in the order of ids, and the tokenizer merges {later!r} before {earlier!r}"
+                )
+        left_out = {
+            token for token in ranks.stranded if token in anatomy.added or not anatomy.model["ignore_merges"]
+        }
+        for token, parts in ranks.stranded.items():
+            if parts == 2 and token not in left_out:
+                raise Unfit(f"it would emit {token!r} inside words, and the tokenizer only as a whole word")
+        if ordinary := [token for token in tokens if token in left_out and token not in anatomy.added]:
+            self.notes.append(
+                f"Tokens that no merge makes are left out ({len(ordinary):,}, such as {ordinary[0]!r}), because "
+                "tiktoken would emit them. It cannot decode their ids."
+            )
+        return [token for token in tokens if token not in left_out]
+
+    def settings(self) -> dict[str, Any]:
+        special = {content: token["id"] for content, token in self.anatomy.added.items()}
+        return {"pat_str": self.pattern, "special_tokens": special}
+
+    def write(self, path: Path) -> None:
+        with path.open("wb") as file:
+            for token in self.ranked:
+                file.write(
+                    b"%s %d\n" % (base64.b64encode(byte_level.token_bytes(token) or b""), self.anatomy.ids[token])
+                )
+
+    def load(self, path: Path) -> Encoder | None:
+        try:
+            import tiktoken
+        except ImportError:
+            return None
+        # tiktoken's own loader keeps a copy of each file by its path, and would go on serving that copy.
+        lines = map(bytes.split, path.read_bytes().splitlines())
+        meta = read_json(sidecar_of(path))
+        encoding = tiktoken.Encoding(
+            path.stem,
+            pat_str=meta["pat_str"],
+            mergeable_ranks={base64.b64decode(token): int(rank) for token, rank in lines},
+            special_tokens=meta["special_tokens"],
+        )
+        return lambda texts: [encoding.encode(text, allowed_special="all") for text in texts]
+
+    def usage(self, path: Path) -> str:
+        return (
+            "import json, tiktoken, tiktoken.load\n"
+            f"meta = json.load(open({str(sidecar_of(path))!r}, 'rb'))\n"
+            f"ranks = tiktoken.load.load_tiktoken_bpe({str(path)!r}, meta['files'][{path.name!r}])\n"
+            "tokenizer = tiktoken.Encoding(\n"
+            "    'mine', pat_str=meta['pat_str'], mergeable_ranks=ranks, special_tokens=meta['special_tokens']\n"
+            ")  # encode(text, allowed_special='all') reads special tokens from text"
+        )
+
+    def explain(self, text: str, ids: list[int]) -> str | None:
+        return byte_level.explain(self.anatomy, text, ids)
