@@ -1,14 +1,154 @@
-"""Progress bars and one-line notes, on standard error."""
+"""Progress bars and one-line notes: on standard error, or as a passing output inside a notebook."""
 
+import html
+import re
 import sys
+import threading
+import time
+from typing import Any, Self
 
 from tqdm import tqdm
 
+# Marks an output as progress. `tokengraft run` shows these in its terminal and keeps them out of the notebook.
+PROGRESS_KEY = "tokengraft_progress"
+_REFRESH_SECONDS = 0.2
 
-def bar(description: str, total: float | None = None, unit: str = "it") -> tqdm:
-    """A bar that shows only on a terminal, and clears itself. Use it as a context manager."""
-    return tqdm(desc=description, total=total, unit=unit, unit_scale=True, leave=False, disable=None)
+
+def bar(description: str, total: float | None = None, unit: str = "it") -> "tqdm | NotebookBar":
+    """A bar that shows on a terminal or in a notebook, and clears itself. Use it as a context manager."""
+    description = _printable(description)
+    if _kernel_shell():
+        return NotebookBar(description, total, unit)
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=unit,
+        unit_scale=_is_large(total),
+        leave=False,
+        disable=None,
+        dynamic_ncols=True,
+    )
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+    message = _printable(message)
+    if shell := _kernel_shell():
+        shell.display_pub.publish({"text/plain": message}, {PROGRESS_KEY: {"say": message}})
+    else:
+        tqdm.write(message, file=sys.stderr)
+
+
+class NotebookBar:
+    """A bar in the one output that all the bars of a cell share. That output is empty once they close."""
+
+    def __init__(self, description: str, total: float | None, unit: str) -> None:
+        self.description, self.total, self.unit = description, total, unit
+        self.n: float = 0
+        self.started = time.monotonic()
+        _panel.add(self)
+
+    def update(self, n: float = 1) -> None:
+        _panel.advance(self, n)
+
+    def close(self) -> None:
+        _panel.remove(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def state(self) -> list[Any]:
+        total = None if self.total is None else float(self.total)
+        return [f"{id(self)}-{self.started}", self.description, total, self.unit, float(self.n)]
+
+    def markup(self) -> str:
+        figures = tqdm.format_meter(
+            self.n,
+            self.total,
+            time.monotonic() - self.started,
+            unit=self.unit,
+            unit_scale=_is_large(self.total),
+            bar_format="{n_fmt}/{total_fmt} {unit}, {remaining} left" if self.total else "{n_fmt} {unit}",
+        )
+        filled = f' value="{self.n}" max="{self.total}"' if self.total else ""
+        text = html.escape(f"{self.description}: {figures}")
+        return f'<div class="mathjax_ignore"><progress{filled}></progress> {text}</div>'
+
+
+class _Panel:
+    def __init__(self) -> None:
+        self._bars: list[NotebookBar] = []
+        self._lock = threading.Lock()
+        self._display_id = ""
+        self._drawn = 0.0
+
+    def add(self, opened: NotebookBar) -> None:
+        with self._lock:
+            self._bars.append(opened)
+            self._draw()
+
+    def advance(self, moved: NotebookBar, n: float) -> None:
+        with self._lock:
+            moved.n += n
+            if time.monotonic() - self._drawn >= _REFRESH_SECONDS:
+                self._draw()
+
+    def remove(self, closed: NotebookBar) -> None:
+        with self._lock:
+            if closed in self._bars:
+                self._bars.remove(closed)
+                self._draw()
+
+    def _draw(self) -> None:
+        shell = _kernel_shell()
+        display_id = "progress-" + shell.get_parent().get("header", {}).get("msg_id", "")
+        shell.display_pub.publish(
+            {"text/html": "".join(each.markup() for each in self._bars)} if self._bars else {},
+            {PROGRESS_KEY: {"bars": [each.state() for each in self._bars]}},
+            transient={"display_id": display_id},
+            update=display_id == self._display_id,
+        )
+        self._display_id, self._drawn = display_id, time.monotonic()
+
+
+_panel = _Panel()
+
+
+class Relay:
+    """Shows in this process the bars and notes that a kernel reports."""
+
+    def __init__(self) -> None:
+        self._bars: dict[str, tqdm | NotebookBar] = {}
+
+    def show(self, report: dict[str, Any]) -> None:
+        if "say" in report:
+            return say(report["say"])
+        for closed in self._bars.keys() - {state[0] for state in report["bars"]}:
+            self._bars.pop(closed).close()
+        for key, description, total, unit, done in report["bars"]:
+            if key not in self._bars:
+                self._bars[key] = bar(description, total and round(total), unit)
+            self._bars[key].update(round(done) - self._bars[key].n)
+
+    def close(self) -> None:
+        self.show({"bars": []})
+
+
+def _kernel_shell() -> Any:
+    shell = sys.modules["IPython"].get_ipython() if hasattr(sys.modules.get("IPython"), "get_ipython") else None
+    return shell if hasattr(shell, "kernel") and hasattr(shell, "get_parent") else None
+
+
+def _is_large(total: float | None) -> bool:
+    return total is None or total >= 1000
+
+
+def _printable(text: str) -> str:
+    r"""Spell out control characters, so that a file's name cannot drive the terminal.
+
+    >>> print(_printable("a\x1b[2Jb"))
+    a\x1b[2Jb
+    """
+    return re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)

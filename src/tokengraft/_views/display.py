@@ -6,14 +6,14 @@ All text is escaped here, so callers pass tokens, file names and sentences as th
 from __future__ import annotations
 
 import base64
-import html
 import math
 import numbers
 import re
 import textwrap
 import unicodedata
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from tokengraft._markup import CHART_MIME, STYLE, VEGA_LITE_VERSION, escape, framed, sentence_html, visible
 
 if TYPE_CHECKING:
     import altair as alt
@@ -29,10 +29,6 @@ COLORS = {
     "neutral": "#8C8C8C",
 }
 
-CHART_MIME = "application/vnd.vegalite.v5+json"  # the version that JupyterLab draws
-VEGA_LITE_VERSION = "5.21"
-STYLE = f"<style>{Path(__file__).with_name('display.css').read_text(encoding='utf-8')}</style>"
-
 # No text or background colour is set, so that JupyterLab and the book can each apply their dark theme.
 _THEME: dict[str, dict[str, Any]] = {
     "view": {"continuousWidth": 520, "continuousHeight": 260, "stroke": None},
@@ -46,7 +42,6 @@ _THEME: dict[str, dict[str, Any]] = {
 }
 _TITLE_COLUMNS = 76
 _LONG_CELL = 40
-_INVISIBLE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 
 
 def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
@@ -117,7 +112,7 @@ def tokens(rows: list[tuple[str, list[str]]]) -> None:
     _display(
         {
             "text/html": tokens_html(rows),
-            "text/plain": "\n".join(_visible(f"{label}: {' | '.join(pieces)}") for label, pieces in rows),
+            "text/plain": "\n".join(visible(f"{label}: {' | '.join(pieces)}") for label, pieces in rows),
         }
     )
 
@@ -132,32 +127,6 @@ def tokens_html(rows: list[tuple[str, list[str]]]) -> str:
             f'<div class="tg-chips" dir="{_direction(pieces)}">{chips}</div></div>'
         )
     return STYLE + framed("".join(lines))
-
-
-def framed(markup: str) -> str:
-    """Markup to which our style applies, and in which MathJax leaves dollar signs alone."""
-    return f'<div class="tg mathjax_ignore tex2jax_ignore">{markup}</div>'
-
-
-def sentence_html(text: str) -> str:
-    """
-    >>> sentence_html("`<s>` & so on")
-    '<code dir="auto">&lt;s&gt;</code> &amp; so on'
-    """
-    return re.sub("`([^`]+)`", r'<code dir="auto">\1</code>', escape(text.replace("\n", " ")))
-
-
-def escape(text: str) -> str:
-    return html.escape(_visible(text))
-
-
-def _visible(text: str) -> str:
-    r"""Spell out the characters that show nothing, or that would reorder the text around them.
-
-    >>> print(_visible("a\n\u202eb"))
-    a\n\u202eb
-    """
-    return _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def _direction(pieces: list[str]) -> str:
@@ -223,7 +192,7 @@ def _wrap_title(spec: dict[str, Any]) -> str:
 
 
 def _show(markup: str, text: str) -> None:
-    plain = "\n".join("\t".join(map(_visible, line.split("\t"))) for line in text.split("\n"))
+    plain = "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
     _display({"text/html": STYLE + framed(markup), "text/plain": plain})
 
 
