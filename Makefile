@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INPUTS := pyproject.toml env/pins.txt env/install.py
+
+.PHONY: help demo test setup lint pins
+.DEFAULT_GOAL := help
+
+help:
+	@echo "make demo    run the demo recipe, and print where its book is"
+	@echo "make test    run the tests (with TOKENGRAFT_TEST_ALL=1, the slow ones too)"
+	@echo "make setup   only set up .venv, with every extra and the test tools"
+	@echo "make lint    check style, types and the direction of imports"
+	@echo "make pins    bring env/pins.txt in line with pyproject.toml (UPGRADE=1 for the newest versions)"
+
+demo: .venv/.base
+	@$(BIN)/tokengraft run demo --out runs/demo
+
+test: .venv/.all
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(if $(TOKENGRAFT_TEST_ALL),,-m "not slow")
+
+setup: .venv/.all
+
+lint: .venv/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: .venv/.base
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet --no-annotate \
+		--custom-compile-command "make pins" --output-file env/pins.txt $(if $(UPGRADE),--upgrade)
+
+.venv/.base: $(INPUTS)
+	@$(PYTHON) env/install.py
+	@touch $@
+
+.venv/.all: $(INPUTS)
+	@$(PYTHON) env/install.py lab export dask dev
+	@touch $@ .venv/.base
