@@ -1,0 +1,165 @@
+"""What to store: the sources that a recipe or `--data` names, each with all that decides its content."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tokengraft._corpus.columns import Wanted
+from tokengraft._corpus.decoding import unreadable
+from tokengraft._corpus.discovery import Found, discover, printable
+from tokengraft._corpus.formats import Reading, read_rows, split_name
+from tokengraft._corpus.languages import UNDETERMINED, is_core, same_language
+from tokengraft._corpus.rows import Rows
+from tokengraft._corpus.stored import no_text
+from tokengraft._corpus.word_lists import read_word_list
+from tokengraft._errors import InputError
+from tokengraft._files import sha256_file
+from tokengraft._params import Params, Source
+from tokengraft._progress import say
+
+
+@dataclass(frozen=True)
+class Files:
+    where: str
+    paths: tuple[Path, ...]
+    reading: Reading
+
+    def identity(self) -> dict[str, Any]:
+        try:
+            files = [[split_name(path.name)[1], sha256_file(path)] for path in self.paths]
+        except OSError as error:
+            raise unreadable(Path(error.filename or self.where), error) from error
+        return {"files": files, "reading": asdict(self.reading)}
+
+    def describe(self) -> dict[str, Any]:
+        return {"files": [printable(path.name) for path in self.paths]}
+
+    def rows(self, limit: int | None = None) -> Iterator[Rows]:
+        for path in self.paths:
+            empty = True
+            for rows in read_rows(path, self.reading):
+                empty = empty and not rows.usable().any()
+                yield rows
+            if empty and split_name(path.name)[1] != "arrow":
+                raise no_text(str(path))
+
+
+@dataclass(frozen=True)
+class WordList:
+    language: str
+
+    @property
+    def where(self) -> str:
+        return f"wordfreq's list {self.language!r}"
+
+    def identity(self) -> dict[str, Any]:
+        from importlib.metadata import version
+
+        return {"wordfreq": self.language, "wordfreq_version": version("wordfreq")}
+
+    describe = identity
+
+    def rows(self, limit: int | None) -> Iterator[Rows]:
+        return read_word_list(self.language, limit)
+
+
+@dataclass(frozen=True)
+class HubDataset:
+    dataset: str
+    config: str | None
+    revision: str | None
+    split: str
+    column: str | None
+
+    @property
+    def where(self) -> str:
+        return f"The dataset {self.dataset}" + (f" ({self.config})" if self.config else "")
+
+    def identity(self) -> dict[str, Any]:
+        return asdict(self)
+
+    describe = identity
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    language: str
+    origin: Files | WordList | HubDataset
+    limit: int | None = None
+
+
+def plan_corpus(params: Params) -> tuple[list[Plan], list[str]]:
+    """The sources sorted by language and name, and the files that were passed over."""
+    ignored: list[str] = []
+    if params.data:
+        found, ignored = find_by_language(params.data, params, params.languages)
+        reading = Reading(None, params.encoding, Wanted(params.text_column))
+        plans = [Plan(item.name, item.language or UNDETERMINED, files_of(item, reading)) for item in found]
+    elif params.sources:
+        sources = [source for source in params.sources if is_wanted(source.language, params.languages)]
+        plans = _with_short_names([_plan(source, params, ignored) for source in sources])
+    else:
+        raise InputError("There is no text to read. Give --data PATH, or list `sources` in the recipe.")
+    for language in params.languages:
+        if not any(same_language(plan.language, language) for plan in plans):
+            raise InputError(
+                f"`languages` names {language}, but {params.data or 'the recipe'} has no source of it. "
+                f"Add one, such as {language}.txt, or change `languages`."
+            )
+    limits = {True: params.english_rows_per_source, False: params.rows_per_language}
+    plans = [replace(plan, limit=limits[is_core(plan.language, params)]) for plan in plans]
+    return sorted(plans, key=lambda plan: (plan.language, plan.name)), ignored
+
+
+def find_by_language(where: str, params: Params, languages: list[str] | None) -> tuple[list[Found], list[str]]:
+    """The data at `where` in these languages, or in all. Each item has a language."""
+    found, ignored = discover(where)
+    unnamed = [item.name for item in found if item.language is None]
+    if unnamed and len(unnamed) < len(found) and os.path.isdir(where):
+        say(f"Ignoring {', '.join(unnamed[:5])} in {where}: name a file de.txt, or put it in de/, to read it.")
+        ignored += [printable(os.path.relpath(item.path, where)) for item in found if item.language is None]
+        found = [item for item in found if item.language]
+    named = set(params.languages) or {source.language for source in params.sources}
+    fallback = named.pop() if len(named) == 1 else UNDETERMINED
+    found = [replace(item, language=item.language or fallback) for item in found]
+    return [item for item in found if is_wanted(item.language or fallback, languages)], sorted(ignored)
+
+
+def files_of(item: Found, reading: Reading) -> Files:
+    return Files(str(item.path), item.files, reading)
+
+
+def is_wanted(language: str, languages: list[str] | None) -> bool:
+    return not languages or any(same_language(language, wanted) for wanted in languages)
+
+
+def _plan(source: Source, params: Params, ignored: list[str]) -> Plan:
+    """A recipe's source is one source, however many files its path matches."""
+    column = source.column or params.text_column
+    origin: Files | WordList | HubDataset
+    if source.path:
+        found, passed_over = discover(source.path, any_suffix=source.format is not None)
+        ignored += passed_over
+        reading = Reading(source.format, source.encoding or params.encoding, Wanted(column))
+        origin = Files(source.path, tuple(path for item in found for path in item.files), reading)
+        label = printable(split_name(Path(source.path).name)[0])
+    elif source.dataset:
+        origin = HubDataset(source.dataset, source.config, source.revision, source.split, column)
+        label = source.config or source.dataset
+    else:
+        origin, label = WordList(source.wordfreq or source.language), "wordfreq"
+    return Plan(f"{source.language}/{label}", source.language, origin)
+
+
+def _with_short_names(plans: list[Plan]) -> list[Plan]:
+    """A language's only source goes by its code, and sources that share a name are numbered."""
+    sources, seen, named = Counter(plan.language for plan in plans), Counter[str](), []
+    for plan in plans:
+        name = plan.language if sources[plan.language] == 1 else plan.name
+        seen[name] += 1
+        named.append(replace(plan, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
+    return named

@@ -1,0 +1,123 @@
+"""Storing a recipe's sources in the cache, and describing the result."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from tokengraft._cache import Cache, Entry
+from tokengraft._corpus.hub import fetch_datasets
+from tokengraft._corpus.languages import is_core
+from tokengraft._corpus.plans import Files, HubDataset, Plan, plan_corpus
+from tokengraft._corpus.rows import Rows
+from tokengraft._corpus.stored import STEP, StoredSource, cache_inputs, write_source
+from tokengraft._errors import InputError, RunError
+from tokengraft._files import FORMAT_VERSION
+from tokengraft._parallel import ordered_map
+from tokengraft._params import Params
+from tokengraft._progress import bar
+
+_DESCRIBED = ("name", "language", "sha256", "rows", "bytes", "frequencies", "skipped", "repaired")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sources: list[StoredSource]  # sorted by language and name, whatever the order of files
+    ignored: list[str]
+    params: Params
+
+    def manifest(self) -> dict[str, Any]:
+        core = [source for source in self.sources if is_core(source.language, self.params)]
+        others = {source.language for source in self.sources if not is_core(source.language, self.params)}
+        # Only the Bekko dataset's config names say what they hold: `__qd` is a query and its document.
+        monolingual = all((source.origin.get("config") or "").endswith("__qd") for source in self.sources)
+        return {
+            "format_version": FORMAT_VERSION,
+            "dataset": self._shared("dataset"),
+            "dataset_revision": self._shared("revision") if self._shared("dataset") else None,
+            "bitext_included": False if monolingual else None,
+            "english_sampling": _sampling(core, self.params.english_rows_per_source),
+            "english_rows_per_source": self.params.english_rows_per_source,
+            "extension_language_count": len(others),
+            "rows_per_extension_language": self.params.rows_per_language,
+            "skipped": _added(source.skipped for source in self.sources),
+            "repaired": _added(source.repaired for source in self.sources),
+            "ignored": self.ignored,
+            "sources": [{key: getattr(s, key) for key in _DESCRIBED} | s.origin for s in self.sources],
+        }
+
+    def _shared(self, key: str) -> str | None:
+        values = {source.origin.get(key) for source in self.sources}
+        return values.pop() if len(values) == 1 else None
+
+
+def store_corpus(params: Params, cache: Cache) -> Corpus:
+    """Read each source that the cache lacks. One that is there costs only the hashing of its files."""
+    plans, ignored = plan_corpus(params)
+    local = [plan for plan in plans if not isinstance(plan.origin, HubDataset)]
+    sources, stop = {}, threading.Event()
+    try:
+        with bar("Reading", len(local), "source") as progress:
+            for source in ordered_map(lambda plan: _store_local(plan, cache, stop), local, params.workers):
+                sources[source.name] = source
+                progress.update()
+    finally:
+        stop.set()  # after an error or Ctrl-C, other threads must not go on through a large file
+    for plan, entry in fetch_datasets([plan for plan in plans if isinstance(plan.origin, HubDataset)], cache):
+        sources[plan.name] = _stored(plan, entry)
+    pa.default_memory_pool().release_unused()
+    return Corpus([sources[plan.name] for plan in plans], ignored, params)
+
+
+def read_following_rows(params: Params, cache: Cache) -> dict[str, list[str]]:
+    """By language, up to 1,000 rows after each source's row limit. Training never saw them."""
+    following: dict[str, list[str]] = {}
+    if params.rows_per_language or params.english_rows_per_source:
+        for source in store_corpus(params, cache).sources:
+            following.setdefault(source.language, []).extend(source.following_rows())
+    return {language: rows for language, rows in following.items() if rows}
+
+
+def _store_local(plan: Plan, cache: Cache, stop: threading.Event) -> StoredSource:
+    origin = plan.origin
+    assert not isinstance(origin, HubDataset)
+    paths = origin.paths if isinstance(origin, Files) else ()
+    before = _stamps(paths)
+
+    def build(folder: Path) -> dict[str, Any]:
+        facts = write_source(folder, _until(stop, origin.rows(plan.limit)), plan.limit, origin.where)
+        if _stamps(paths) != before:  # what was read is not what was hashed
+            raise InputError(f"{origin.where} changed while it was being read. Run again when it is complete.")
+        return facts
+
+    return _stored(plan, cache.get(STEP, cache_inputs(origin.identity(), plan.limit), build))
+
+
+def _stored(plan: Plan, entry: Entry) -> StoredSource:
+    facts = dict(entry.facts)
+    origin = plan.origin.describe() | facts.pop("origin", {})
+    return StoredSource(plan.name, plan.language, origin=origin, folder=entry.folder, **facts)
+
+
+def _stamps(paths: Iterable[Path]) -> list[tuple[int, int]]:
+    return [(path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
+
+
+def _until(stop: threading.Event, batches: Iterable[Rows]) -> Iterator[Rows]:
+    for rows in batches:
+        if stop.is_set():
+            raise RunError("Reading was interrupted.")
+        yield rows
+
+
+def _sampling(core: list[StoredSource], limit: int | None) -> str | None:
+    rows = f"the first {limit} rows" if limit else "all rows"
+    return f"{rows} of {' and '.join(source.name for source in core)}" if core else None
+
+
+def _added(tallies: Iterable[dict[str, int]]) -> dict[str, int]:
+    return dict(sorted(sum(map(Counter, tallies), Counter[str]()).items()))
