@@ -3,18 +3,20 @@
 import ctypes
 import json
 import os
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from tokengraft._errors import InputError
-from tokengraft._files import read_json, remove, write_json
+from tokengraft._files import read_json, remove, remove_partials, write_json
 
 LEDGER = ".tokengraft-files"  # the files in this folder that we wrote, and so may replace
 LOCK = ".tokengraft-lock"
+_REWRITE = ".tokengraft-rewrite"
 
 
 @contextmanager
@@ -40,11 +42,19 @@ def check_replaceable(folder: Path, names: list[str]) -> None:
         raise InputError(f"{folder} is a file, and a folder must go there. Choose another output folder.")
     ours = _ledger(folder)
     for name in names:
-        if name not in ours and os.path.lexists(folder / name):
-            raise InputError(
-                f"{folder / name} exists and tokengraft did not write it. "
-                "Move it away, or choose another output folder."
-            )
+        parents = [parent.as_posix() for parent in Path(name).parents if not (folder / parent).is_dir()]
+        for taken in (name, *parents):
+            if taken not in ours and os.path.lexists(folder / taken):
+                raise InputError(
+                    f"{folder / taken} exists and tokengraft did not write it. "
+                    "Move it away, or choose another output folder."
+                )
+
+
+def check_same_kind(folder: Path, names: list[str]) -> None:
+    """Refuse if `folder` holds another kind of our output, one without these files, which publishing would delete."""
+    if not (ours := _ledger(folder)).issuperset(names) and any((folder / name).exists() for name in ours):
+        raise InputError(f"{folder} holds another kind of tokengraft output. Choose another output folder.")
 
 
 def publish(staged: Path, folder: Path) -> None:
@@ -61,14 +71,17 @@ def publish(staged: Path, folder: Path) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         staged.rename(folder)
         return
-    only_ours = bool(ours) and ours.issuperset(_files_in(folder))
-    if not (only_ours and _exchange(staged, folder)):
+    remove_partials(folder / LEDGER)
+    if not (_only_ours(folder) and _exchange(staged, folder)):
         write_json(folder / LEDGER, sorted(ours.union(names)), indent=None)
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).replace(folder / name)
         for name in ours.intersection(_files_in(folder)).difference(names):
             (folder / name).unlink()
+            with suppress(OSError):  # and the folders that this leaves empty
+                for parent in Path(name).parents[:-1]:
+                    (folder / parent).rmdir()
         (staged / LEDGER).replace(folder / LEDGER)
     remove(staged)
 
@@ -87,8 +100,59 @@ def replacing(folder: Path) -> Iterator[Path]:
         remove(staged)
 
 
+@contextmanager
+def rewriting(folder: Path, names: list[str]) -> Iterator[Path]:
+    """`locked` and `replacing` in one, for a command whose whole output is `folder` and always has `names`.
+
+    The work is staged inside `folder`, which may be a mounted volume or have a read-only parent.
+    """
+    with locked(folder):
+        check_replaceable(folder, names)
+        check_same_kind(folder, names)
+        staged = folder / _REWRITE
+        remove(staged)
+        staged.mkdir()
+        try:
+            yield staged
+            if _swap_from_inside(staged, folder.resolve()):
+                return
+            publish(staged, folder)
+        except BaseException:
+            remove(staged)
+            raise
+
+
+def _swap_from_inside(staged: Path, folder: Path) -> bool:
+    """Put `staged` in the place of the locked folder that holds it, in one step, if that can be done."""
+    aside = folder.with_name(f".{folder.name}.partial")
+    write_json(staged / LEDGER, _files_in(staged), indent=None)
+    try:
+        remove(aside)
+        staged.rename(aside)
+    except OSError:
+        return False
+    with FileLock(aside / LOCK):  # the old lock leaves with the old folder
+        if _only_ours(folder, LOCK) and _exchange(aside, folder):
+            remove(aside)
+            return True
+    remove(aside / LOCK)
+    aside.rename(staged)
+    return False
+
+
+def _only_ours(folder: Path, *also: str) -> bool:
+    """Whether we wrote all that is in `folder`. An empty folder inside it is somebody else's."""
+    ours = _ledger(folder)
+    known = {path.as_posix() for name in ours for path in Path(name).parents}.union(ours, also, [LEDGER])
+    return bool(ours) and all(path.relative_to(folder).as_posix() in known for path in folder.rglob("*"))
+
+
 def _ledger(folder: Path) -> set[str]:
-    return set(read_json(folder / LEDGER)) if (folder / LEDGER).is_file() else set()
+    """A damaged ledger vouches for nothing."""
+    try:
+        return {name for name in read_json(folder / LEDGER) if isinstance(name, str)}
+    except (InputError, TypeError):
+        return set()
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -100,6 +164,7 @@ def _exchange(first: Path, second: Path) -> bool:
     """Swap two folders atomically, where the system can."""
     if sys.platform == "win32" or second.is_symlink() or Path.cwd().is_relative_to(second.resolve()):
         return False
+    shutil.copymode(second, first)
     libc, paths, swap = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second)), 2
     if hasattr(libc, "renameat2"):
         from_cwd = -100
