@@ -1,0 +1,49 @@
+"""The steps of packing, put together."""
+
+from pathlib import Path
+from typing import Any
+
+from tokengraft._cache import Cache
+from tokengraft._corpus import store_corpus
+from tokengraft._files import FORMAT_VERSION, write_json, write_text
+from tokengraft._folders import rewriting
+from tokengraft._loading import LoadedTokenizer
+from tokengraft._pack.encoder import build_encoder
+from tokengraft._pack.report import MANIFEST, Report, dataset_card
+from tokengraft._pack.shards import write_shards
+from tokengraft._pack.split import plan_split
+from tokengraft._pack.stream import TokenStream, tokenize_corpus
+from tokengraft._params import Params
+
+_CARD = "README.md"
+
+
+def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:
+    """Turn the text that `params` names into a dataset in `out`, which `load_dataset` opens."""
+    encoder, cache = build_encoder(tokenizer, params), Cache(params.cache_dir)
+    with rewriting(out, [_CARD, MANIFEST]) as folder:
+        stream = tokenize_corpus(encoder, store_corpus(params, cache), params, cache)
+        return Report(out, write_dataset(stream, params, folder))
+
+
+def write_dataset(stream: TokenStream, params: Params, folder: Path) -> dict[str, Any]:
+    """Fill the empty `folder`, and return the content of its manifest."""
+    split, encoder = plan_split(len(stream), params), stream.encoder
+    facts = {
+        "format_version": FORMAT_VERSION,
+        **encoder.facts,
+        **params.pick("block_size", "validation_share", "seed"),
+        **stream.counts(),
+        "skipped_rows": sum(sum(source.skipped.values()) for source in stream.corpus.sources),
+        "blocks": split.blocks,
+        "dropped_tokens": len(stream) % params.block_size,
+        "splits": split.sizes,
+        "sources": [
+            {"name": source.name, "language": source.language, "sha256": source.sha256} | stream.counts(index)
+            for index, source in enumerate(stream.corpus.sources)
+        ],
+        "files": write_shards(stream, split, params.block_size, folder, params.workers),
+    }
+    write_json(folder / MANIFEST, facts)
+    write_text(folder / _CARD, dataset_card(Report(folder, facts)))
+    return facts

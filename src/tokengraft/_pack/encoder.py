@@ -1,0 +1,159 @@
+"""Documents to one array of ids. An `Encoder` is small enough to travel to a Dask worker with each task."""
+
+import json
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, islice, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from tokengraft._errors import InputError
+from tokengraft._files import sha256_file
+from tokengraft._loading import LoadedTokenizer
+from tokengraft._pack.chunks import MAX_CHUNK, encode, split_document
+from tokengraft._params import Params
+
+Item = TypeVar("Item")
+_BATCH_DOCUMENTS = 1024
+_BATCH_CHUNKS = 16
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: np.ndarray
+    counts: Counter[str]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    spec: bytes  # tokenizer.json as packing needs it, compressed
+    end_id: int | None
+    unknown_id: int | None
+    plain: tuple[str, ...]  # special tokens that are spelled out where the text holds them
+    markers: tuple[str, ...]  # special tokens that the text may use
+    dtype: str
+    facts: dict[str, Any]  # for the manifest
+
+    def __call__(self, data: np.ndarray, offsets: np.ndarray) -> Encoded:
+        """Encode the UTF-8 documents `data[offsets[i]:offsets[i + 1]]`."""
+        tokenizer, raw = _open(self.spec), data.tobytes()
+        counts = Counter(documents=len(offsets) - 1, bytes=len(raw))
+        end = [] if self.end_id is None else [self.end_id]
+        parts = [np.empty(0, self.dtype)]
+        for spans in _batches(pairwise(offsets.tolist()), _BATCH_DOCUMENTS):
+            texts = [raw[start:stop].decode() for start, stop in spans]
+            short = iter(encode(tokenizer, [text for text in texts if len(text) <= MAX_CHUNK]))
+            ids: list[int] = []
+            for text in texts:
+                if len(text) <= MAX_CHUNK:
+                    ids += next(short)
+                else:
+                    parts += [np.array(ids, self.dtype), self._long_document(tokenizer, text, counts)]
+                    ids = []
+                ids += end
+            parts.append(np.fromiter(ids, self.dtype, len(ids)))
+        joined = np.concatenate(parts)
+        counts["tokens"] = len(joined)
+        counts["unknown_tokens"] = 0 if self.unknown_id is None else int((joined == self.unknown_id).sum())
+        counts["special_strings"] = _occurrences(self.plain, raw, offsets)
+        counts["markers"] = _occurrences(self.markers, raw, offsets)
+        return Encoded(joined, counts)
+
+    def _long_document(self, tokenizer: Tokenizer, text: str, counts: Counter[str]) -> np.ndarray:
+        counts["long_documents"] += 1
+        parts = []
+        for chunks in _batches(split_document(tokenizer, text), _BATCH_CHUNKS):
+            for chunk, ids in zip(chunks, encode(tokenizer, [chunk.text for chunk in chunks]), strict=True):
+                if ids[: len(chunk.lead)] != chunk.lead:  # text far past a cut has moved it
+                    counts["oversized_chunks"] += 1
+                    return np.array(encode(tokenizer, [text])[0], self.dtype)
+                counts["oversized_chunks"] += len(chunk.text) > MAX_CHUNK
+                parts.append(np.fromiter(ids, self.dtype, len(ids))[len(chunk.lead) :])
+        return np.concatenate(parts)
+
+
+def build_encoder(loaded: LoadedTokenizer, params: Params) -> Encoder:
+    spec = json.loads(loaded.tokenizer.to_str()) | {"post_processor": None}
+    added = {token["content"]: token for token in spec["added_tokens"]}
+    for marker in params.special_tokens:
+        if marker not in added:
+            raise InputError(
+                f"special_tokens lists {marker!r}, which {loaded.name} does not have as an added token. "
+                "Packing adds no tokens: remove it from the list, or train a tokenizer that has it."
+            )
+        added[marker]["special"] = False
+    plain = tuple(content for content, token in added.items() if token["special"])
+    if spec["model"]["type"] == "BPE":
+        spec["model"]["dropout"] = None
+    if spec["model"]["type"] == "Unigram":
+        _hide_pieces(spec, plain)
+    end_token = _end_token(loaded, params) if params.append_eos else None
+    end_id = None if end_token is None else loaded.tokenizer.token_to_id(end_token)
+    vocab_size = max(loaded.tokenizer.get_vocab().values(), default=0) + 1
+    return Encoder(
+        spec=zlib.compress(json.dumps(spec).encode(), 1),
+        end_id=end_id,
+        unknown_id=_unknown_id(spec["model"]),
+        plain=plain,
+        markers=tuple(params.special_tokens),
+        dtype="<u2" if vocab_size <= 2**16 else "<i4",
+        facts={
+            "tokenizer": loaded.name,
+            "tokenizer_sha256": sha256_file(loaded.path),
+            "vocab_size": vocab_size,
+            "end_token": end_token,
+            "end_id": end_id,
+            "special_tokens": params.special_tokens,
+        },
+    )
+
+
+def _end_token(loaded: LoadedTokenizer, params: Params) -> str:
+    token = params.eos_token or loaded.special_token("eos") or loaded.special_token("sep")
+    if token is None or loaded.tokenizer.token_to_id(token) is None:
+        raise InputError(
+            f"{loaded.name} has no {'end token' if token is None else f'token {token!r}'} to put after each "
+            "document. Name one of its tokens with --set eos_token=TOKEN, or use --set append_eos=false."
+        )
+    return token
+
+
+def _unknown_id(model: dict[str, Any]) -> int | None:
+    return model.get("unk_id") if model["type"] == "Unigram" else model["vocab"].get(model.get("unk_token"))
+
+
+def _hide_pieces(spec: dict[str, Any], specials: tuple[str, ...]) -> None:
+    """Unigram would match `</s>` as an ordinary piece, so give it a name that stored text cannot hold."""
+    hidden = {content: f"\0{content}" for content in specials}
+    for piece in spec["model"]["vocab"]:
+        piece[0] = hidden.get(piece[0], piece[0])
+    for token in spec["added_tokens"]:
+        token["content"] = hidden.get(token["content"], token["content"])
+
+
+@lru_cache(maxsize=1)
+def _open(spec: bytes) -> Tokenizer:
+    tokenizer = Tokenizer.from_buffer(zlib.decompress(spec))
+    tokenizer.encode_special_tokens = True  # which means: as ordinary text
+    return tokenizer
+
+
+def _occurrences(strings: tuple[str, ...], raw: bytes, offsets: np.ndarray) -> int:
+    """How often the strings occur within a document."""
+    if not strings:
+        return 0
+    pattern = b"|".join(re.escape(string.encode()) for string in strings)
+    spans = np.fromiter(chain.from_iterable(match.span() for match in re.finditer(pattern, raw)), np.int64)
+    return int((offsets[offsets.searchsorted(spans[::2], "right")] >= spans[1::2]).sum())
+
+
+def _batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    stream = iter(items)
+    while batch := list(islice(stream, size)):
+        yield batch

@@ -1,0 +1,218 @@
+import hashlib
+import json
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import needs
+from support.packing import FAMILIES, blocks, family_tokenizer, files, save_family, sentences, write_documents
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from tokengraft._errors import InputError
+from tokengraft._loading import load_tokenizer
+from tokengraft._pack import build_encoder, pack, shards, stream
+from tokengraft._pack.encoder import Encoder
+from tokengraft._params import Params, load_params
+
+DOCUMENTS = [*sentences("en", 150), "\n\n".join(sentences("en", 700, seed=2)), *sentences("en", 50, seed=3)]
+
+
+@pytest.fixture
+def packed(tmp_path):
+    def run(documents=DOCUMENTS, family="gpt2", out="out", tokenizer=None, **settings):
+        data = write_documents(tmp_path / "en.jsonl", documents)
+        params = load_params(None, {"data": data, "cache_dir": tmp_path / "cache", "block_size": 64} | settings)
+        tokenizer = tokenizer or load_tokenizer(save_family(family, tmp_path / family))
+        return pack(tokenizer, params, tmp_path / out)
+
+    return run
+
+
+def every_id(packed, documents, **settings):
+    report = packed(documents, block_size=1, validation_share=0, **settings)
+    return report, list(chain.from_iterable(blocks(report.folder, "train")))
+
+
+def plain_ids(tokenizer, documents, end):
+    return [id for text in documents for id in [*tokenizer.encode(text, add_special_tokens=False).ids, *end]]
+
+
+@pytest.mark.parametrize(
+    ("family", "end"), [("gpt2", "<|endoftext|>"), ("prepend", "</s>"), ("unigram", "</s>"), ("bert", "[SEP]")]
+)
+def test_blocks_are_the_documents_end_to_end(packed, family, end):
+    report, tokenizer = packed(family=family), family_tokenizer(family)
+    ids = plain_ids(tokenizer, DOCUMENTS, [tokenizer.token_to_id(end)])
+    expected = [ids[start : start + 64] for start in range(0, len(ids) - 63, 64)]
+    train, validation = blocks(report.folder, "train"), blocks(report.folder, "validation")
+    assert len(validation) == int(len(expected) * 0.05 + 0.5)
+    assert train == [block for block in expected if block not in validation]
+    assert validation == [block for block in expected if block not in train]
+    facts = report.facts
+    assert (facts["tokens"], facts["dropped_tokens"]) == (len(ids), len(ids) % 64)
+    assert (facts["documents"], facts["long_documents"], facts["oversized_chunks"]) == (201, 1, 0)
+
+
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "google-t5/t5-small"])
+def test_other_peoples_tokenizers(packed, name):
+    loaded = needs.hub_tokenizer(name)
+    _, ids = every_id(packed, DOCUMENTS, tokenizer=loaded)
+    assert ids == plain_ids(loaded.tokenizer, DOCUMENTS, [loaded.special_id("eos")])
+
+
+_RUNS = st.tuples(
+    st.sampled_from(["a", "7", " ", "\n", "\n\n", ".", "the ", "қа", "है", "\u0301", "👍", "漢", "st?", "\r\n"]),
+    st.sampled_from([1, 2, 3, 99, 300, 1100, 5000, 9000]),
+)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_chunking_never_changes_the_decoded_text(tmp_path, family):
+    encoder = build_encoder(load_tokenizer(save_family(family, tmp_path)), Params(append_eos=False))
+    tokenizer = family_tokenizer(family)
+
+    @settings(max_examples=8)
+    @given(st.lists(_RUNS, min_size=2, max_size=8), st.integers(20_001, 26_000))
+    def check(runs, length):
+        pattern = "".join(unit * times for unit, times in runs)
+        text = (pattern * (length // len(pattern) + 1))[:length]
+        data = np.frombuffer(text.encode(), np.uint8)
+        ids = encoder(data, np.array([0, len(data)])).ids.tolist()
+        whole = tokenizer.encode(text, add_special_tokens=False).ids
+        assert tokenizer.decode(ids, skip_special_tokens=False) == tokenizer.decode(
+            whole, skip_special_tokens=False
+        )
+
+    check()
+
+
+def test_a_cut_that_later_text_moves_is_undone(packed, tmp_path):
+    """The best split of this run depends on whether its length is odd, which no cut can know."""
+    tokenizer = Tokenizer(models.Unigram([("x", -1.0), ("xa", -1.0), ("aa", -1.0), ("a", -50.0), ("b", -1.0)]))
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    documents = ["b" * 18_000 + "x" + "a" * length for length in (9000, 9001)]
+    report, ids = every_id(packed, documents, tokenizer=load_tokenizer(tmp_path), append_eos=False)
+    assert ids == plain_ids(tokenizer, documents, [])
+    assert report.facts["oversized_chunks"] == 1
+
+
+@pytest.mark.parametrize(("family", "end"), [("gpt2", "<|endoftext|>"), ("prepend", "</s>"), ("unigram", "</s>")])
+def test_text_cannot_pose_as_the_end_of_a_document(packed, family, end):
+    documents = [f"the {end} an{end}", f"an {end[:2]}", f"{end[2:]} the"]
+    report, ids = every_id(packed, documents, family=family)
+    tokenizer = family_tokenizer(family)
+    assert ids.count(tokenizer.token_to_id(end)) == 3
+    assert tokenizer.decode(ids[: ids.index(tokenizer.token_to_id(end))]) == documents[0]
+    assert report.facts["special_strings"] == 2
+    assert "ordinary characters: 2" in str(report)
+
+
+def test_listed_markers_get_their_ids(packed):
+    documents, marker = ["<turn>the<turn> <|endoftext|>"], family_tokenizer("gpt2").token_to_id("<turn>")
+    assert marker not in every_id(packed, documents)[1]
+    report, ids = every_id(packed, documents, special_tokens="<turn>")
+    assert ids.count(marker) == report.facts["markers"] == 2
+    assert report.facts["special_strings"] == 1
+    with pytest.raises(InputError, match="<trun>"):
+        packed(special_tokens="<trun>")
+
+
+def test_the_end_token_can_be_chosen_or_left_out(packed, tmp_path):
+    tokenizer = family_tokenizer("gpt2")
+    assert every_id(packed, ["the", "an"], append_eos=False)[1] == plain_ids(tokenizer, ["the", "an"], [])
+    assert every_id(packed, ["the"], eos_token="<turn>")[1][-1] == tokenizer.token_to_id("<turn>")
+    with pytest.raises(InputError, match="no token '<end>'"):
+        packed(eos_token="<end>")
+    (tmp_path / "gpt2" / "tokenizer_config.json").write_text('{"eos_token": null}')
+    with pytest.raises(InputError, match=r"no end token.*append_eos=false"):
+        packed()
+
+
+def test_unknown_tokens_and_skipped_rows_are_reported(packed):
+    report, _ = every_id(packed, ["the 👍 an 👍", None, ""], family="bert")
+    assert (report.facts["unknown_tokens"], report.facts["skipped_rows"]) == (2, 2)
+
+
+def test_ids_past_16_bits(packed, tmp_path):
+    tokenizer = Tokenizer(models.WordLevel({str(id): id for id in range(70_000)}, unk_token="0"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    _, ids = every_id(packed, ["69999 65536 5"], tokenizer=load_tokenizer(tmp_path), append_eos=False)
+    assert ids == [69999, 65536, 5]
+
+
+def test_word_lists_are_refused(packed):
+    with pytest.raises(InputError, match="word-frequency lists"):
+        packed(data=None, sources=[{"language": "en", "wordfreq": "en"}], english_rows_per_source=100)
+
+
+def test_workers_and_task_sizes_change_no_byte(packed, tmp_path, monkeypatch):
+    expected = files(packed(workers=1).folder)
+    monkeypatch.setattr(stream, "_LOCAL_TASK_BYTES", 300)
+    assert files(packed(out="other", workers=5, cache_dir=tmp_path / "cache2").folder) == expected
+
+
+def test_many_files_hold_the_same_blocks_and_give_way_to_few(packed, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(shards, "SHARD_TOKENS", 1000)
+        patch.setattr(shards, "_GROUP_TOKENS", 300)
+        report = packed()
+    assert len(report.facts["files"]) > 20
+    before = [blocks(report.folder, split) for split in ("train", "validation")]
+    assert len(files(packed().folder)) == 4
+    assert [blocks(report.folder, split) for split in ("train", "validation")] == before
+
+
+def test_another_block_size_or_seed_reuses_the_ids(packed, monkeypatch):
+    first = blocks(packed().folder, "validation")
+    monkeypatch.setattr(Encoder, "__call__", lambda *_: pytest.fail("tokenized again"))
+    assert blocks(packed(seed=1).folder, "validation") != first
+    assert len(blocks(packed(block_size=32).folder, "train")[0]) == 32
+
+
+def test_load_dataset_opens_even_a_tiny_one(packed, tmp_path):
+    from datasets import load_dataset
+
+    report = packed(DOCUMENTS[:2], block_size=8)
+    dataset = load_dataset(str(report.folder), cache_dir=str(tmp_path / "datasets"))
+    assert dataset.num_rows == report.facts["splits"]
+    assert dataset.num_rows["validation"] == 1
+    assert dataset["train"][0]["input_ids"] == dataset["train"][0]["labels"] == blocks(report.folder, "train")[0]
+    assert dataset["train"].data.schema.types == [pa.list_(pa.int32())] * 2
+    packed(DOCUMENTS[:2], block_size=4, validation_share=0)
+    again = load_dataset(str(report.folder), cache_dir=str(tmp_path / "datasets"))
+    assert list(again) == ["train"]
+    assert len(again["train"][0]["labels"]) == 4
+
+
+def test_the_card_and_the_manifest_describe_the_files(packed, tmp_path):
+    report = packed()
+    _, front, body = (report.folder / "README.md").read_text().split("---\n", 2)
+    assert yaml.safe_load(front)["language"] == ["en"]
+    assert hashlib.sha256((tmp_path / "gpt2" / "tokenizer.json").read_bytes()).hexdigest() in body
+    assert "load_dataset" in body and str(tmp_path) not in body
+    for file in json.loads((report.folder / "packing.json").read_text())["files"]:
+        assert hashlib.sha256((report.folder / file["path"]).read_bytes()).hexdigest() == file["sha256"]
+        assert pq.read_metadata(report.folder / file["path"]).num_rows == file["blocks"]
+
+
+def test_a_file_name_stays_text_in_the_card(packed, tmp_path):
+    from markdown_it import MarkdownIt
+
+    write_documents(tmp_path / "text" / "en" / "`<img src=x>|*a*.jsonl", DOCUMENTS)
+    card = (packed(data=tmp_path / "text").folder / "README.md").read_text()
+    page = MarkdownIt().enable("table").render(card)
+    assert "&lt;img src=x&gt;|*a*" in page and "<img" not in page
+
+
+def test_a_refused_run_keeps_the_last_dataset(packed):
+    folder = packed().folder
+    before = files(folder)
+    with pytest.raises(InputError, match="too few"):
+        packed(["the"])
+    assert files(folder) == before
