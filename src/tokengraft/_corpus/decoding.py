@@ -16,6 +16,13 @@ from tokengraft._corpus.rows import BLOCK_BYTES, Shard, too_large
 from tokengraft._errors import InputError
 from tokengraft._limits import MAX_DOCUMENT_BYTES
 
+try:
+    from isal import igzip as gzip
+    from isal import isal_zlib as zlib
+except ImportError:  # ISA-L inflates several times faster, but is not built for every processor
+    import gzip  # type: ignore[no-redef]
+    import zlib  # type: ignore[no-redef]
+
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
@@ -55,7 +62,7 @@ def raw_blocks(path: Path) -> Iterator[bytes]:
         with _open(path) as file:
             while block := file.read(BLOCK_BYTES):
                 yield block
-    except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
         raise unreadable(path, error) from error
 
 
@@ -123,8 +130,10 @@ def first_invalid_byte(block: bytes) -> int | None:
 
 def _open(path: Path) -> Any:
     match compression_of(path):
-        case "gzip" | "zstd" as name:
-            return pa.CompressedInputStream(pa.OSFile(bytes(path)), name)
+        case "gzip":
+            return gzip.open(path)
+        case "zstd":
+            return pa.CompressedInputStream(pa.OSFile(bytes(path)), "zstd")
         case "bzip2":
             return bz2.open(path)
         case "xz":
@@ -224,5 +233,5 @@ codecs.register_error("tokengraft-mark", lambda error: ("\udcff", error.end))  #
 def _undecodable(path: Path, line: int, codec: str) -> InputError:
     return InputError(
         f"{path}, line {line}: this is not valid {codec.upper()}. If the whole file has another encoding, name it "
-        "with `encoding`, such as --set encoding=cp1252 (or cp1251, shift_jis, utf-16-le). Otherwise mend that line."
+        "with `encoding`: --set encoding=cp1252 (or cp1251, shift_jis, utf-16-le). Otherwise mend that line."
     )

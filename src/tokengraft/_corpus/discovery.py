@@ -85,10 +85,9 @@ def _expand(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     if not path.is_dir() or _is_dataset(path) or _HOUSEKEEPING.fullmatch(path.name):
         yield path
         return
-    inside = list(_walk(path, above))
-    if len(above) == 1 and language_in_name(path.name, registered=True) and not any(path.iterdir()):
+    if len(above) == 1 and not any(path.iterdir()) and language_in_name(path.name):
         raise InputError(f"The folder {path} is empty. Add its text, or remove it.")
-    yield from inside
+    yield from _walk(path, above)
 
 
 def _is_dataset(folder: Path) -> bool:

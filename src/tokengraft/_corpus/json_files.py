@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -94,12 +94,12 @@ class _Scanner:
 
     def _too_deep(self) -> InputError:
         return InputError(
-            f"{self.path}, line {self.line}: the record is nested past the limit of {MAX_NESTING} levels. Flatten it."
+            f"{self.path}, line {self.line}: the row is nested past the limit of {MAX_NESTING} levels. Flatten it."
         )
 
 
 def _records(scanner: _Scanner) -> Iterator[Record]:
-    """The items of one array, or else each value in turn. The suffix does not tell: many .json files hold lines."""
+    """The items of one array, or else each value in turn. Many .json files hold JSON lines."""
     if not scanner.accept("["):
         while scanner.peek():
             yield scanner.record()
@@ -115,11 +115,12 @@ def _records(scanner: _Scanner) -> Iterator[Record]:
 def _too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
-        children = chain.from_iterable(item.values() if type(item) is dict else item for item in level)
-        level = [child for child in children if type(child) in (dict, list)] if type(value) in (dict, list) else []
-        if not level:
-            return False
-    return True
+        level = list(chain.from_iterable(_children(item) for item in level))
+    return any(type(item) in (dict, list) for item in level)
+
+
+def _children(value: Any) -> Iterable[Any]:
+    return value.values() if type(value) is dict else value if type(value) is list else ()
 
 
 def _rows(path: Path, encoding: str | None, wanted: Wanted) -> Iterator[Row]:

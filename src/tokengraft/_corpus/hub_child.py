@@ -1,0 +1,169 @@
+"""The process that streams Hub datasets into the cache. It reads its job and reports events as JSON lines."""
+
+import errno
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tokengraft._cache import Cache
+from tokengraft._corpus.arrow_files import arrow_rows, columns_of
+from tokengraft._corpus.columns import Wanted, listed
+from tokengraft._corpus.plans import HubDataset
+from tokengraft._corpus.rows import Rows
+from tokengraft._corpus.stored import STEP, cache_inputs, write_source
+from tokengraft._errors import InputError, RunError
+
+WAITS = (1, 2, 4, 8, 16, 32, 64)  # seconds before each new attempt
+_FIRST_CONTACT_SECONDS, _STALL_SECONDS = 10, 60
+_BATCH_ROWS = 1024
+
+Result = TypeVar("Result")
+Report = Callable[[str, str], None]
+
+
+def store_all(cache: Cache, sources: list[tuple[HubDataset, int | None]], report: Report) -> None:
+    """Each source is an entry of its own, so a later run resumes after the last one that finished."""
+    commits: dict[tuple[str, str | None], str] = {}
+    for source, limit in sources:
+        key = (source.dataset, source.revision)
+        if key not in commits:
+            commits[key] = with_retries(partial(_resolve, source), source, report, reached=bool(commits))
+        build = partial(_write, source, commits[key], limit)
+        with_retries(partial(cache.get, STEP, cache_inputs(source.identity(), limit), build), source, report)
+        report("stored", source.where)
+
+
+def with_retries(
+    attempt: Callable[[], Result], source: HubDataset, report: Report, reached: bool = True
+) -> Result:
+    """Wait and try again after a fault that can pass. A Hub that has never answered gets no such patience."""
+    waits = iter(WAITS)
+    while True:
+        try:
+            return attempt()
+        except InputError:
+            raise
+        except Exception as error:  # the clients' errors share no base class
+            cause = _passing_cause(error, source, reached)
+            if (wait := next(waits, None)) is None:
+                raise RunError(
+                    f"{source.where} could not be read in {len(WAITS) + 1} attempts ({cause}). "
+                    "Finished sources are kept: run the same command again to resume."
+                ) from error
+            report("note", f"{source.where}: {cause}. Trying again in {wait} s.")
+            time.sleep(wait)
+
+
+def _passing_cause(error: BaseException, source: HubDataset, reached: bool) -> str:
+    """What went wrong, if waiting may help. Otherwise raise what the user must know."""
+    errors = list(_causes(error))
+    responses = (getattr(cause, "response", None) for cause in errors)
+    status = next((response.status_code for response in responses if response is not None), None)
+    summary = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:300]}".rstrip(".")
+    if status in (401, 403):
+        raise InputError(
+            f"{source.where} is private, gated or misspelt: the Hub answered {status}. "
+            "Check the name, accept its terms on the Hub, and set HF_TOKEN."
+        )
+    if status in (404, 410):
+        revision = f" at revision {source.revision}" if source.revision else ""
+        raise InputError(f"{source.where} was not found{revision}: the Hub answered {status}. Check the recipe.")
+    if status is not None and (status in (408, 429) or status >= 500):
+        return f"the Hub answered {status}"
+    if any(getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) for cause in errors):
+        raise RunError(f"{source.where} could not be stored ({summary}). Free some space, or set --cache-dir.")
+    if not any(map(_is_network_fault, errors)):
+        raise InputError(f"{source.where} could not be read ({summary}). Check its config and split.")
+    if not reached:
+        raise InputError(
+            f"{source.where} is not stored yet, and the Hub cannot be reached ({summary}). "
+            "Check your connection, HF_ENDPOINT and HF_HUB_OFFLINE, or train on local files with --data."
+        )
+    return "the connection failed"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_network_fault(error: BaseException) -> bool:
+    # By name, as the HTTP library differs between versions of the Hub's client.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    return not kinds.isdisjoint({"ConnectionError", "TimeoutError", "TransportError"})
+
+
+def _resolve(source: HubDataset) -> str:
+    from huggingface_hub import HfApi
+
+    info = HfApi().dataset_info(
+        source.dataset, revision=source.revision, expand=["sha"], timeout=_FIRST_CONTACT_SECONDS
+    )
+    return str(info.sha)
+
+
+def _write(source: HubDataset, commit: str, limit: int | None, folder: Path) -> dict[str, Any]:
+    origin = {"revision": commit}
+    return write_source(folder, _stream(source, commit, origin), limit, source.where) | {"origin": origin}
+
+
+def _stream(source: HubDataset, commit: str, origin: dict[str, str]) -> Iterator[Rows]:
+    """The rows of the split. The column that they come from is noted in `origin`."""
+    import datasets
+    import huggingface_hub
+
+    huggingface_hub.get_session().timeout = _STALL_SECONDS  # by default it waits for ever
+    # The client resumes a dropped read in place. If that fails too, our own back-off takes over.
+    datasets.config.STREAMING_READ_MAX_RETRIES = datasets.config.STREAMING_OPEN_MAX_RETRIES = 3
+    datasets.config.STREAMING_READ_RETRY_INTERVAL = datasets.config.STREAMING_OPEN_RETRY_INTERVAL = 1
+    builder = datasets.load_dataset_builder(source.dataset, source.config, revision=commit)
+    if hasattr(builder.config, "keep_default_na"):  # in a CSV, `NA` and `null` are text
+        builder.config.keep_default_na = False
+    splits = builder.as_streaming_dataset()
+    if source.split not in splits:
+        raise InputError(f"{source.where} has no split {source.split!r}. It has {listed(list(splits))}.")
+    tables = splits[source.split].with_format("arrow").iter(_BATCH_ROWS)
+    if (first := next(tables, None)) is not None:
+        columns = columns_of(first.schema, Wanted(source.column), source.where)
+        origin["column"] = columns.text
+        batches = (batch for table in chain([first], tables) for batch in table.to_batches())
+        yield from arrow_rows(batches, columns, source.where)
+
+
+def _exit_with_parent() -> None:
+    sys.stdin.read()
+    os._exit(1)
+
+
+def main() -> None:
+    events = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints must not pass for an event
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    job = json.loads(sys.stdin.readline())
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    cache = Cache(Path(job["cache"]).resolve())
+    os.chdir(Path(__file__).parent)  # `datasets` would prefer a local folder of the dataset's name
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        os.environ[name] = str(_STALL_SECONDS)
+
+    def report(event: str, message: str) -> None:
+        print(json.dumps([event, message]), file=events, flush=True)
+
+    try:
+        store_all(cache, [(HubDataset(**source), limit) for source, limit in job["sources"]], report)
+    except (InputError, RunError) as error:
+        report("mistake" if isinstance(error, InputError) else "failure", str(error))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
