@@ -8,8 +8,7 @@ from typing import Any
 from tokengraft._errors import InputError
 from tokengraft._limits import MAX_VOCAB_SIZE
 from tokengraft._loading import ROLES, LoadedTokenizer
-
-Step = dict[str, Any]  # one normalizer or pre-tokenizer, as tokenizer.json has it
+from tokengraft._text.profiles import steps_of
 
 
 class Unfit(Exception):
@@ -22,8 +21,8 @@ class Anatomy:
         self.model: dict[str, Any] = loaded.spec["model"]
         self.merges: list[tuple[str, str]] = [(left, right) for left, right in self.model.get("merges", [])]
         self.added: dict[str, dict[str, Any]] = {token["content"]: token for token in loaded.spec["added_tokens"]}
-        self.normalizers = steps(loaded.spec["normalizer"])
-        self.pre_tokenizers = steps(loaded.spec["pre_tokenizer"])
+        self.normalizers = steps_of(loaded.spec["normalizer"])
+        self.pre_tokenizers = steps_of(loaded.spec["pre_tokenizer"])
         self.ids: dict[str, int] = loaded.tokenizer.get_vocab()
 
     @cached_property
@@ -87,19 +86,6 @@ class Anatomy:
 
     def holds_added(self, text: str) -> bool:
         return any(token in text for token in self.added)
-
-
-def steps(component: Step | None) -> list[Step]:
-    """A normalizer or pre-tokenizer as a flat list.
-
-    >>> steps({"type": "Sequence", "normalizers": [{"type": "NFC"}, {"type": "Sequence", "normalizers": []}]})
-    [{'type': 'NFC'}]
-    """
-    if component is None:
-        return []
-    if component["type"] != "Sequence":
-        return [component]
-    return [step for part in component.get("normalizers", component.get("pretokenizers")) for step in steps(part)]
 
 
 def encode_around(text: str, whole: dict[str, int], encode: Callable[[str], list[int]]) -> list[int]:

@@ -3,24 +3,22 @@
 import unicodedata
 
 from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
+from tokengraft._text.byte_level import BYTE_CHARACTERS
+from tokengraft._text.profiles import GPT2_REGEX
 
-GPT2_PATTERN = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _NOT_NFC = "text that is not in NFC: this runtime does not normalise, so do that before calling it"
 _ADDED_RULES = "an added token that strips spaces or matches only whole words: this runtime matches it plainly"
 
-# A byte that prints is written as itself, and the others as U+0100 onwards.
-_PRINTING = [byte for byte in range(256) if chr(byte).isprintable() and byte != 0x20]
-_OTHERS = [byte for byte in range(256) if byte not in _PRINTING]
-BYTE_OF = {chr(byte): byte for byte in _PRINTING} | {chr(256 + n): byte for n, byte in enumerate(_OTHERS)}
+BYTE_OF = {character: byte for byte, character in enumerate(BYTE_CHARACTERS)}
 
 
-def token_bytes(token: str) -> bytes | None:
-    """The bytes of a token, or None if it is not written in the byte alphabet.
+def bytes_of(token: str) -> bytes:
+    """The bytes of a token, or none at all if it is not written in the byte alphabet.
 
-    >>> token_bytes("ĠcafÃ©").decode()
+    >>> bytes_of("ĠcafÃ©").decode()
     ' café'
     """
-    return bytes(BYTE_OF[symbol] for symbol in token) if set(token) <= BYTE_OF.keys() else None
+    return bytes(BYTE_OF[symbol] for symbol in token) if set(token) <= BYTE_OF.keys() else b""
 
 
 def split_patterns(anatomy: Anatomy) -> list[str]:
@@ -35,7 +33,7 @@ def split_patterns(anatomy: Anatomy) -> list[str]:
         if step["type"] == "ByteLevel":
             if step["add_prefix_space"]:
                 raise Unfit("it cannot put a space before the text, as the tokenizer does")
-            patterns += [GPT2_PATTERN] if step["use_regex"] else []
+            patterns += [GPT2_REGEX] if step["use_regex"] else []
         elif step["type"] == "Digits" and step["individual_digits"]:
             patterns.append(r"\p{N}")
         elif keeps_matches and "Regex" in step["pattern"]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tokengraft._errors import InputError, RunError
 from tokengraft._export.anatomy import Anatomy
-from tokengraft._export.byte_level import token_bytes
+from tokengraft._export.byte_level import bytes_of
 from tokengraft._export.probes import probes
 from tokengraft._export.target import Target
 
@@ -70,7 +70,7 @@ def vocabulary_texts(anatomy: Anatomy) -> list[str]:
     tokens = [token for token in anatomy.tokens if token in anatomy.ids and token not in anatomy.added]
     groups = (tokens[start : start + _TOKENS_PER_TEXT] for start in range(0, len(tokens), _TOKENS_PER_TEXT))
     if anatomy.algorithm == "byte_bpe":
-        return ["".join((token_bytes(t) or b"").decode(errors="ignore") for t in group) for group in groups]
+        return ["".join(bytes_of(t).decode(errors="ignore") for t in group) for group in groups]
     if anatomy.algorithm == "wordpiece":
         return [" ".join(group).replace(" " + anatomy.model["continuing_subword_prefix"], "") for group in groups]
     return [" ".join("".join(group).replace("▁", " ").split()) for group in groups]

@@ -41,7 +41,7 @@ def export(
         if not isinstance(target, Gguf):
             raise InputError("--model names a GGUF file to copy, so it goes with --format gguf.")
         target.copy_of(model)
-    return write(target, format, out, _read(data) if data else [])
+    return write_checked(target, format, out, _read(data) if data else [])
 
 
 def refusals(anatomy: Anatomy) -> dict[str, str | None]:
@@ -66,7 +66,9 @@ def target_for(anatomy: Anatomy, format: str) -> Target:
         raise InputError(f"The {format} format cannot hold this {kind} tokenizer: {reason}. {advice}") from None
 
 
-def write(target: Target, format: str, out: Path, texts: list[str], known_as: Path | None = None) -> Report:
+def write_checked(
+    target: Target, format: str, out: Path, texts: list[str], known_as: Path | None = None
+) -> Report:
     """Write and check one export. `known_as` is the path to report, if `out` is in a folder that will move."""
     anatomy, findings = target.anatomy, portability(target.anatomy)
     with staging(out) as staged:

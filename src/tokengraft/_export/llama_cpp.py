@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tokengraft._errors import RunError
-from tokengraft._export.byte_level import GPT2_PATTERN
+from tokengraft._text.profiles import GPT2_REGEX
 
 PROGRAM = "llama-tokenize"
 _TEXTS_PER_CALL = 4000  # its search for special tokens is quadratic in their number
@@ -22,8 +22,8 @@ def _pattern(letters: str, digits: str, not_punctuation: str) -> str:
 _THREE_DIGITS = _pattern(r"\p{L}", r"\p{N}{1,3}", r"\p{L}\p{N}")
 # name -> its regexes, and whether a word that is a token skips the merges (`ignore_merges` in tokenizer.json)
 PRE_TOKENIZERS = {
-    "gpt-2": ([GPT2_PATTERN], False),
-    "smollm": ([r"\p{N}", GPT2_PATTERN], False),
+    "gpt-2": ([GPT2_REGEX], False),
+    "smollm": ([r"\p{N}", GPT2_REGEX], False),
     "qwen2": ([_pattern(r"\p{L}", r"\p{N}", r"\p{L}\p{N}")], False),
     "qwen35": ([_pattern(r"[\p{L}\p{M}]", r"\p{N}", r"\p{L}\p{M}\p{N}")], False),
     "llama-bpe": ([_THREE_DIGITS], True),
@@ -34,7 +34,7 @@ PRE_TOKENIZERS = {
 def names_for(patterns: list[str]) -> list[str]:
     """llama.cpp's names for this way of splitting.
 
-    >>> names_for([GPT2_PATTERN]), names_for([r"\\w+"])
+    >>> names_for([GPT2_REGEX]), names_for([r"\\w+"])
     (['gpt-2'], [])
     """
     spelt_out = "(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])"

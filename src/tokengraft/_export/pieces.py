@@ -5,14 +5,14 @@ import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from tokengraft._export.anatomy import Anatomy, Step, Unfit
+from tokengraft._export.anatomy import Anatomy, Unfit
 from tokengraft._export.ranks import rank_tokens
+from tokengraft._text.profiles import WORD_START, Component
 
-SPACE = "▁"
 LEADING_SPACE = "a space at the start: Metaspace puts no second ▁ before it, and this runtime does"
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 # The spellings that converters use for SentencePiece's `remove_extra_whitespaces`.
-_EXTRA_SPACES = [({"Regex": " {2,}"}, " "), ({"Regex": " {2,}"}, SPACE), ({"Regex": r"\A +| +\z"}, "")]
+_EXTRA_SPACES = [({"Regex": " {2,}"}, " "), ({"Regex": " {2,}"}, WORD_START), ({"Regex": r"\A +| +\z"}, "")]
 
 
 class Kind(IntEnum):
@@ -57,15 +57,15 @@ def read_spacing(anatomy: Anatomy) -> Spacing:
     return spacing
 
 
-def _read_normalizer(step: Step, spacing: Spacing) -> None:
+def _read_normalizer(step: Component, spacing: Spacing) -> None:
     replacement = (step.get("pattern"), step.get("content"))
     if step["type"] == "Precompiled" and not spacing.table:
         spacing.table = base64.b64decode(step["precompiled_charsmap"] or "")
-    elif step.get("prepend") == SPACE:
+    elif step.get("prepend") == WORD_START:
         spacing.prefix = True
-    elif replacement == ({"String": " "}, SPACE):
+    elif replacement == ({"String": " "}, WORD_START):
         spacing.marks_spaces = True
-    elif replacement == ({"Regex": rf"\A{SPACE}"}, SPACE * 2):
+    elif replacement == ({"Regex": rf"\A{WORD_START}"}, WORD_START * 2):
         pass  # it gives Metaspace the prefix rule that SentencePiece has anyway
     elif replacement in _EXTRA_SPACES or step["type"] == "Strip":
         spacing.collapses = True
@@ -73,8 +73,8 @@ def _read_normalizer(step: Step, spacing: Spacing) -> None:
         raise Unfit(f"it has no equivalent of the tokenizer's {step['type']} normalizer")
 
 
-def _read_pre_tokenizer(step: Step, spacing: Spacing, anatomy: Anatomy) -> None:
-    if step["type"] == "Metaspace" and step["replacement"] == SPACE:
+def _read_pre_tokenizer(step: Component, spacing: Spacing, anatomy: Anatomy) -> None:
+    if step["type"] == "Metaspace" and step["replacement"] == WORD_START:
         spacing.prefix_once = not spacing.prefix and step["prepend_scheme"] != "never"
         spacing.prefix |= spacing.prefix_once
         spacing.marks_spaces = True
@@ -89,7 +89,7 @@ def _read_pre_tokenizer(step: Step, spacing: Spacing, anatomy: Anatomy) -> None:
         raise Unfit(f"it has no equivalent of the tokenizer's {step['type']} pre-tokenizer")
 
 
-def _listed_tokens(step: Step, anatomy: Anatomy) -> list[str]:
+def _listed_tokens(step: Component, anatomy: Anatomy) -> list[str]:
     """The tokens of a pattern that only lists some, as transformers writes user-defined pieces."""
     choices = re.findall(r"(?:\\.|[^|\\])+", step.get("pattern", {}).get("Regex", ""), flags=re.DOTALL)
     tokens = [re.sub(r"\\(.)", r"\1", choice, flags=re.DOTALL) for choice in choices]
@@ -120,7 +120,7 @@ def read_pieces(anatomy: Anatomy, spacing: Spacing) -> tuple[list[Piece], dict[s
 
 def _scores(anatomy: Anatomy, tokens: list[str], spacing: Spacing) -> tuple[dict[str, float], dict[str, int]]:
     """Scores for the tokens that the tokenizer can emit."""
-    spanning = {token for token in tokens if spacing.splits and SPACE in token[1:]}
+    spanning = {token for token in tokens if spacing.splits and WORD_START in token[1:]}
     if anatomy.algorithm == "unigram":
         saved = dict(anatomy.model["vocab"])
         return {token: saved[token] for token in tokens if token not in spanning}, {}

@@ -10,10 +10,11 @@ from tokengraft._errors import import_extra
 from tokengraft._export import byte_level, llama_cpp
 from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
 from tokengraft._export.gguf_model import ModelFile
-from tokengraft._export.pieces import LEADING_SPACE, SPACE, Kind, Piece, read_pieces, read_spacing
+from tokengraft._export.pieces import LEADING_SPACE, Kind, Piece, read_pieces, read_spacing
 from tokengraft._export.probes import chat_templates
 from tokengraft._export.ranks import rank_tokens
 from tokengraft._export.target import Encoder, Target
+from tokengraft._text.profiles import WORD_START
 
 _BESIDE_ADDED = (
     "spacing beside an added token: llama.cpp matches it plainly, and treats what follows as a new text"
@@ -152,9 +153,9 @@ class Gguf(Target):
             return None
         if any(token in text for token in self.whole):
             return _BESIDE_ADDED
-        return LEADING_SPACE if self.spacing.prefix_once and text.startswith((" ", SPACE)) else None
+        return LEADING_SPACE if self.spacing.prefix_once and text.startswith((" ", WORD_START)) else None
 
     def _plain_ids(self, text: str) -> list[int]:
         if self.by_bytes:
             return byte_level.plain_ids(self.anatomy, text)
-        return self.anatomy.model_ids(SPACE * self.spacing.prefix + text.replace(" ", SPACE))
+        return self.anatomy.model_ids(WORD_START * self.spacing.prefix + text.replace(" ", WORD_START))

@@ -4,18 +4,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, models, normalizers
+from tokenizers import models, normalizers
 
 from tokengraft._errors import import_extra
 from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
-from tokengraft._export.pieces import LEADING_SPACE, SPACE, Kind, read_pieces, read_spacing
+from tokengraft._export.pieces import LEADING_SPACE, Kind, read_pieces, read_spacing
 from tokengraft._export.probes import chat_prompts
 from tokengraft._export.target import Encoder, Target
+from tokengraft._text.profiles import WORD_START
 
 _CONTROL = "a control token written in the text: sentencepiece never reads one from text, so add it by id"
 _BESIDE_ADDED = "spacing beside an added token: sentencepiece puts ▁ only at the start and where a space is"
 _TABLE = "the normalisation table: sentencepiece applies it to the longest match, `tokenizers` to each grapheme"
 _EXTRA_SPACE = "spare whitespace: sentencepiece trims and collapses plain spaces only"
+_BYTE_NAME = "a name such as <0x41> in the text: `tokenizers` takes it for the byte, and sentencepiece spells it"
 _TIE = "two splits with the same score: the libraries round differently"
 _CUSTOMARY_CONTROLS = ("<s>", "</s>", "<bos>", "<eos>", "<pad>")
 
@@ -36,12 +38,14 @@ class SentencePiece(Target):
         self._spell_spaces()
         self.whole = {piece.text: n for n, piece in enumerate(self.pieces) if piece.kind == Kind.USER_DEFINED}
         self.controls = [piece.text for piece in self.pieces if piece.kind in (Kind.CONTROL, Kind.UNKNOWN)]
+        self.bytes = [piece.text for piece in self.pieces if piece.kind == Kind.BYTE]
         possible = {
             _CONTROL: True,
             _BESIDE_ADDED: self.whole and self.spacing.prefix,
             _TABLE: self.spacing.table,
             _EXTRA_SPACE: self.spacing.collapses,
             LEADING_SPACE: self.spacing.prefix_once and not self.spacing.collapses,
+            _BYTE_NAME: self.bytes and anatomy.algorithm == "unigram",
             _TIE: anatomy.algorithm == "unigram",
         }
         self.expected = [cause for cause, applies in possible.items() if applies]
@@ -67,7 +71,7 @@ class SentencePiece(Target):
         seen = set()
         for piece in self.pieces:
             if piece.kind == Kind.USER_DEFINED:
-                piece.text = piece.text.replace(" ", SPACE)
+                piece.text = piece.text.replace(" ", WORD_START)
             if not piece.text or "\0" in piece.text or piece.text in seen:
                 raise Unfit(f"a piece must be unique, not empty and free of NUL, and {piece.text!r} is not")
             seen.add(piece.text)
@@ -117,22 +121,32 @@ class SentencePiece(Target):
             return _CONTROL
         if self.anatomy.holds_added(text):
             return _BESIDE_ADDED
+        if _BYTE_NAME in self.expected and any(name in text for name in self.bytes):
+            return _BYTE_NAME
         if own != ids:
             return _TIE
         return self._why_prepared_differently(text)
 
     def _model_ids(self, prepared: str) -> list[int]:
-        """The model's ids, kept from using control pieces as sentencepiece is, and from spanning words."""
-        words = prepared.replace(SPACE, f" {SPACE}").split(" ") if self.spacing.splits else [prepared]
-        if self.anatomy.algorithm == "unigram" and any(control in prepared for control in self.controls):
-            return [index for word in words for index in self._without_controls.encode(word).ids]
-        return [index for word in words for index in self.anatomy.model_ids(word)]
+        """The model's ids for prepared text, if it kept from matching reserved names as sentencepiece does."""
+        words = prepared.replace(WORD_START, f" {WORD_START}").split(" ") if self.spacing.splits else [prepared]
+        if self.anatomy.algorithm == "bpe" or not any(name in prepared for name in self.controls + self.bytes):
+            return [index for word in words for index in self.anatomy.model_ids(word)]
+        ids = []
+        for token in (token for word in words if word for token in self._without_reserved.tokenize(word)):
+            falls_back = self.bytes and token.id == self.anatomy.roles["unk"]
+            ids += (
+                [self.processor.piece_to_id(f"<0x{byte:02X}>") for byte in token.value.encode()]
+                if falls_back
+                else [token.id]
+            )
+        return ids
 
     @cached_property
-    def _without_controls(self) -> Tokenizer:
-        model = self.anatomy.model  # prepared text has no plain space, so a piece that holds one never matches
-        vocab = [(f" {text}" if text in self.controls else text, score) for text, score in model["vocab"]]
-        return Tokenizer(models.Unigram(vocab, model["unk_id"], model["byte_fallback"]))
+    def _without_reserved(self) -> models.Unigram:
+        hidden = {*self.controls, *self.bytes}  # prepared text has no plain space, so one in a piece hides it
+        vocab = [(f" {text}" if text in hidden else text, score) for text, score in self.anatomy.model["vocab"]]
+        return models.Unigram(vocab, self.anatomy.roles["unk"], False)
 
     @cached_property
     def _own_table(self) -> normalizers.Precompiled:
@@ -149,7 +163,7 @@ class SentencePiece(Target):
             if self._own_table.normalize_str(text) != (mapped := self.table.normalize(text)):
                 return _TABLE
             text = mapped
-        spaced = text.replace(SPACE, " ")
+        spaced = text.replace(WORD_START, " ")
         if self.spacing.collapses:
             return _EXTRA_SPACE if spaced != " ".join(spaced.split()) else None
         return LEADING_SPACE if self.spacing.prefix_once and spaced.startswith(" ") else None

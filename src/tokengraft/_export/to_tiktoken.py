@@ -39,7 +39,7 @@ class Tiktoken(Target):
     def _ranked_tokens(self) -> list[str]:
         anatomy = self.anatomy
         tokens = [
-            token for token in anatomy.tokens if token in anatomy.model["vocab"] and byte_level.token_bytes(token)
+            token for token in anatomy.tokens if token in anatomy.model["vocab"] and byte_level.bytes_of(token)
         ]
         ranks = rank_tokens(tokens, anatomy.merges)
         for earlier, later in pairwise(ranks.made):
@@ -67,9 +67,7 @@ class Tiktoken(Target):
     def write(self, path: Path) -> None:
         with path.open("wb") as file:
             for token in self.ranked:
-                file.write(
-                    b"%s %d\n" % (base64.b64encode(byte_level.token_bytes(token) or b""), self.anatomy.ids[token])
-                )
+                file.write(b"%s %d\n" % (base64.b64encode(byte_level.bytes_of(token)), self.anatomy.ids[token]))
 
     def load(self, path: Path) -> Encoder | None:
         try:

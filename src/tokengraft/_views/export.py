@@ -1,0 +1,85 @@
+"""What the export chapter shows."""
+
+from tokengraft._export import portability as portability_report
+from tokengraft._export.anatomy import Anatomy
+from tokengraft._export.exporting import refusals
+from tokengraft._export.probes import probes
+from tokengraft._export.report import Report
+from tokengraft._pipeline.run import Run
+from tokengraft._views import display
+
+__all__ = ["conformance", "export_checks", "export_fit", "export_usage", "portability"]
+
+_EXAMPLES = 6
+
+
+def export_fit(run: Run) -> None:
+    """Which formats can hold the run's tokenizer, and why the others cannot."""
+    display.table(
+        [
+            {"Format": format, "Holds this tokenizer": refusal is None, "Why not": refusal}
+            for format, refusal in refusals(Anatomy(run.tokenizer())).items()
+        ]
+    )
+
+
+def export_checks(reports: list[Report]) -> None:
+    """How each export fared in its runtime, and the known differences that it showed."""
+    if not reports:
+        return display.warning("No format can hold this tokenizer, so nothing was exported.")
+    display.table(
+        [
+            {"Format": report.format, "Checked in": report.runtime if report.check else "not verified"}
+            | {"Texts": report.check and report.check.texts, "Same ids": report.check and report.check.identical}
+            for report in reports
+        ]
+    )
+    for report in reports:
+        if report.check is None:
+            display.warning(f"`{report.format}`: {report.verdict}")
+    differences = [
+        {"Runtime": report.runtime, "Known difference": each.cause}
+        | {"Texts": each.texts if report.check else None, "Shortest": each.example and each.example[:80]}
+        for report in reports
+        for each in report.differences
+    ]
+    if differences:
+        display.note("These differences lie in the runtimes, and no file could remove them:")
+        display.table(differences)
+    elif all(report.check for report in reports):
+        display.note("Every text gave the same ids in every runtime.")
+
+
+def export_usage(reports: list[Report]) -> None:
+    """The files of each export, and code that loads them."""
+    for report in reports:
+        names = ", ".join(f"`{file.name}`" for file in report.files)
+        display.note(f"For {report.runtime}: {names}. {' '.join(report.notes)}")
+        display.code(report.usage)
+    if reports and reports[0].end_token:
+        token, index = reports[0].end_token
+        display.note(f"The end token is `{token}`, with id {index}.")
+
+
+def portability(run: Run) -> None:
+    """What a port or another loader is likely to get wrong about the run's tokenizer."""
+    findings = portability_report.portability(Anatomy(run.tokenizer()))
+    if not findings:
+        return display.note("This tokenizer has none of these hazards.")
+    for finding in findings:
+        count = f" There are {len(finding.cases):,}." if len(finding.cases) > 1 else ""
+        display.note(finding.problem + count)
+        if finding.cases:
+            display.tokens([("For example", list(finding.cases[:_EXAMPLES]))])
+
+
+def conformance(run: Run) -> None:
+    """The last text on each topic of conformance.json, as the run's tokenizer splits it."""
+    loaded = run.tokenizer()
+    texts = probes(loaded.tokenizer, loaded.config)
+    rows = [
+        (topic, loaded.tokenizer.encode(text, add_special_tokens=False).tokens)
+        for topic, text in dict(texts).items()
+    ]
+    display.tokens(rows)
+    display.note(f"`conformance.json` has {len(texts)} texts on these {len(rows)} topics.")
