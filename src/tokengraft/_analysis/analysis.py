@@ -1,0 +1,79 @@
+"""Several tokenizers measured on one text: what a chapter draws, and the files that it leaves."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from tokengraft._analysis.metrics import Measurement, Row, measure_all, metric_rows
+from tokengraft._analysis.retrieval import MEAN, Pairs, retrieval_rows
+from tokengraft._analysis.tables import write_csv
+from tokengraft._analysis.text import EvaluationText
+from tokengraft._files import FORMAT_VERSION, write_json
+from tokengraft._loading import LoadedTokenizer, load_tokenizer
+
+CORE, MERGED = "core", "merged"
+ALARM_POINTS = 2.0  # of nDCG@10
+HEAVY_LOSS = 0.01  # past this share of lost characters, a low token count is no merit
+
+
+@dataclass(repr=False)
+class Analysis:
+    text: EvaluationText
+    measurements: dict[str, Measurement]
+    retrieval: list[Row]
+    focus: list[str]  # the languages that averages and advice are about: for a run, those it was trained on
+    subject: str | None = None  # the tokenizer under study, unless all are peers
+    bare_core: bool = False  # whether `core` is only a stage of the run, which nobody would use alone
+    findings: list[str] = field(default_factory=list)
+    headline: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def metrics(self) -> list[Row]:
+        return metric_rows(list(self.measurements.values()))
+
+    def column(self, name: str, metric: str, languages: Iterable[str] | None = None) -> dict[str, float]:
+        """One tokenizer's figure for each language that has it, the highest first."""
+        rows = self.measurements[name].languages
+        values = {language: rows[language][metric] for language in (rows if languages is None else languages)}
+        known = [(language, value) for language, value in values.items() if value is not None]
+        return dict(sorted(known, key=lambda item: -item[1]))
+
+    def mean(self, name: str, metric: str) -> float:
+        """Over the languages in focus, each counting the same."""
+        return float(np.mean(list(self.column(name, metric, self.focus).values()) or 0))
+
+    def alarms(self, name: str) -> list[Row]:
+        """Retrieval rows that are well below the reference, and not by chance. The worst is first."""
+        rows = [row for row in self.retrieval if row["tokenizer"] == name and row["language"] != MEAN]
+        worse = [row for row in rows if row["difference"] < -ALARM_POINTS and row["difference_high"] < 0]
+        return sorted(worse, key=lambda row: row["difference"])
+
+    def save(self, folder: Path) -> None:
+        write_csv(folder / "metrics.csv", self.metrics)
+        if self.retrieval:
+            write_csv(folder / "retrieval.csv", self.retrieval)
+        summary = {"format_version": FORMAT_VERSION, "findings": self.findings, "headline": self.headline}
+        write_json(folder / "summary.json", summary)
+
+
+def analyse(
+    own: Mapping[str, LoadedTokenizer], baselines: list[str], text: EvaluationText, pairs: dict[str, Pairs]
+) -> Analysis:
+    """Retrieval is judged against the first baseline, or else against the first of our `own`."""
+    tokenizers = with_others(own, baselines)
+    measurements = {measurement.name: measurement for measurement in measure_all(tokenizers, text)}
+    reference = list(tokenizers)[len(own) if baselines else 0]
+    retrieval = retrieval_rows(tokenizers, pairs, reference) if pairs else []
+    return Analysis(text, measurements, retrieval, list(text.lines))
+
+
+def with_others(own: Mapping[str, LoadedTokenizer], others: Iterable[str]) -> dict[str, LoadedTokenizer]:
+    """Load `others` after `own`, each under a name of its own: a second `demo` becomes `demo (2)`."""
+    tokenizers = dict(own)
+    for other in map(load_tokenizer, others):
+        other.tokenizer.get_vocab_size()  # a broken file is refused here, before any work
+        names = [other.name, *(f"{other.name} ({number})" for number in range(2, len(tokenizers) + 2))]
+        tokenizers[next(name for name in names if name not in tokenizers)] = other
+    return tokenizers

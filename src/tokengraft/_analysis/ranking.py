@@ -1,0 +1,82 @@
+"""The verdict on a comparison or a sweep, in which no tokenizer is the subject."""
+
+from itertools import pairwise
+
+from tokengraft._analysis.analysis import HEAVY_LOSS, Analysis
+from tokengraft._analysis.wording import listed, over, percent, quoted
+
+EMBEDDING_WIDTH = 768
+
+
+def embedding_megabytes(vocab_size: int, width: int = EMBEDDING_WIDTH) -> float:
+    """The size of a float32 embedding matrix.
+
+    >>> embedding_megabytes(200_000)
+    614.4
+    """
+    return vocab_size * width * 4 / 1e6
+
+
+def ranking(analysis: Analysis, swept: list[str]) -> list[str]:
+    """`swept` names the tokenizers that one sweep made."""
+    findings = [_cheapest(analysis), _losses(analysis), _fairest(analysis), _last_step(analysis, swept)]
+    for name in analysis.measurements:
+        findings += [
+            f"{quoted(name)} retrieves {-row['difference']:.1f} points of nDCG@10 worse than "
+            f"{quoted(row['reference'])} in {quoted(row['language'])}, with queries {row['queries']}."
+            for row in analysis.alarms(name)[:1]
+        ]
+    if analysis.text.is_sample:
+        findings.append(
+            "These figures rest on a few model-written sentences. Set `eval_data` to use your own text."
+        )
+    return [finding for finding in findings if finding]
+
+
+def _cheapest(analysis: Analysis) -> str:
+    costs = {name: analysis.mean(name, "tokens_per_line") for name in analysis.measurements}
+    whole = [name for name in costs if analysis.mean(name, "unk_char_share") <= HEAVY_LOSS] or list(costs)
+    best, *others = sorted(whole, key=costs.__getitem__)
+    text = f"{quoted(best)} takes {costs[best]:.1f} tokens per line {over(analysis.focus)}"
+    if others:
+        text += f". Next is {quoted(others[0])}, with {costs[others[0]]:.1f}"
+    if lossy := [name for name in costs if name not in whole]:
+        return f"{text}. Left out for losing over {percent(HEAVY_LOSS)} of the characters: {listed(lossy)}."
+    return f"{text}."
+
+
+def _losses(analysis: Analysis) -> str:
+    share, name, language = max(
+        (share, name, language)
+        for name in analysis.measurements
+        for language, share in analysis.column(name, "unk_char_share", analysis.focus).items()
+    )
+    if not share:
+        return "No character of this text is lost to an unknown token."
+    return f"The worst loss to the unknown token is {percent(share)} of {quoted(language)}, by {quoted(name)}."
+
+
+def _fairest(analysis: Analysis) -> str | None:
+    if not analysis.text.aligned or len(analysis.focus) < len(analysis.text.lines):
+        return None
+    whole = [name for name in analysis.measurements if analysis.mean(name, "unk_char_share") <= HEAVY_LOSS]
+    ranked = sorted((analysis.measurements[name].overall["gini"], name) for name in whole)
+    if len(ranked) < 2 or ranked[0][0] == ranked[-1][0]:
+        return None
+    (low, even), (high, uneven) = ranked[0], ranked[-1]
+    return f"{quoted(even)} serves the languages most evenly (Gini {low:.3f}), and {quoted(uneven)} least ({high:.3f})."
+
+
+def _last_step(analysis: Analysis, swept: list[str]) -> str | None:
+    """What the largest size buys over the one before it, each at its best."""
+    costs: dict[int, float] = {}
+    for name in sorted(swept, key=lambda name: -analysis.mean(name, "tokens_per_line")):
+        costs[analysis.measurements[name].overall["vocab_size"]] = analysis.mean(name, "tokens_per_line")
+    for small, large in list(pairwise(sorted(costs)))[-1:]:
+        saving = 1 - costs[large] / costs[small]
+        return (
+            f"Going from {small:,} to {large:,} tokens {'saves' if saving >= 0 else 'adds'} {percent(abs(saving))} "
+            f"of the tokens per line, for {embedding_megabytes(large - small):,.1f} MB more of embeddings "
+            f"({EMBEDDING_WIDTH} float32 numbers a token)."
+        )
+    return None

@@ -1,0 +1,131 @@
+"""The retrieval alarm: does BM25 over token ids still find each query's passage?"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import regex
+
+from tokengraft._analysis.encoded import Encoded, encode
+from tokengraft._analysis.metrics import Row
+from tokengraft._loading import LoadedTokenizer
+from tokengraft._progress import bar
+
+Pairs = list[tuple[str, str]]  # (query, pos)
+MEAN = "mean"  # the `language` of the rows that average the others
+AS_TYPED, UNACCENTED = "as typed", "unaccented"
+MAX_QUERIES = 5000  # for each language, spread evenly. Every passage is searched.
+K1, B, DEPTH, RESAMPLES = 1.2, 0.75, 10, 1000
+_ACCENTS = regex.compile(r"([\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
+_DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
+
+
+def retrieval_rows(
+    tokenizers: Mapping[str, LoadedTokenizer], pairs: dict[str, Pairs], reference: str
+) -> list[Row]:
+    """The rows of retrieval.csv: nDCG@10 in points out of 100, and its difference from the reference's."""
+    scores: dict[str, dict[str, dict[str, np.ndarray]]] = {name: {} for name in tokenizers}
+    with bar("Searching", len(tokenizers) * len(pairs), "language") as progress:
+        for name, tokenizer in tokenizers.items():
+            for language, examples in pairs.items():
+                scores[name][language] = query_scores(tokenizer, examples)
+                progress.update()
+    rows = []
+    for name in tokenizers:
+        for queries in (AS_TYPED, UNACCENTED):
+            own, theirs = ([scores[who][language][queries] for language in pairs] for who in (name, reference))
+            for language, figures in zip([*pairs, MEAN], _compared(own, theirs), strict=True):
+                rows.append(
+                    {"tokenizer": name, "language": language, "queries": queries, "reference": reference} | figures
+                )
+    return rows
+
+
+def query_scores(tokenizer: LoadedTokenizer, pairs: Pairs) -> dict[str, np.ndarray]:
+    """Each distinct query's nDCG@10 among the distinct passages, as typed and unaccented."""
+    passages = {passage: row for row, passage in enumerate(dict.fromkeys(passage for _, passage in pairs))}
+    answers = defaultdict(set)
+    for query, passage in pairs:
+        answers[query].add(passages[passage])
+    queries = list(answers)[:: (len(answers) - 1) // MAX_QUERIES + 1]
+    index = Bm25(encode(tokenizer, list(passages)))
+
+    def scores(texts: list[str]) -> np.ndarray:
+        found = map(index.search, encode(tokenizer, texts).lines())
+        return np.array([100 * ndcg(rows, answers[query]) for rows, query in zip(found, queries, strict=True)])
+
+    plain, typed = list(map(unaccented, queries)), scores(queries)
+    return {AS_TYPED: typed, UNACCENTED: typed if plain == queries else scores(plain)}
+
+
+def unaccented(text: str) -> str:
+    """The text as typed in a hurry. Marks that spell words stay.
+
+    >>> unaccented("Crème brûlée, πού, мой, कुल")
+    'Creme brulee, που, мой, कुल'
+    """
+    decomposed = unicodedata.normalize("NFD", text)
+    stripped = _ACCENTS.sub(r"\1", decomposed)
+    return text if stripped == decomposed else unicodedata.normalize("NFC", stripped)
+
+
+def ndcg(ranking: list[int], relevant: set[int]) -> float:
+    """
+    >>> ndcg([7, 8, 9], {9})
+    0.5
+    """
+    gain = sum(_DISCOUNTS[rank] for rank, row in enumerate(ranking) if row in relevant)
+    return float(gain / _DISCOUNTS[: len(relevant)].sum())
+
+
+class Bm25:
+    """An inverted index: for each token id, the passages that hold it and the score that it gives each."""
+
+    def __init__(self, passages: Encoded) -> None:
+        count = len(passages.lengths)
+        keys = passages.ids.astype(np.int64) * count + np.arange(count).repeat(passages.lengths)
+        keys, frequencies = np.unique(keys, return_counts=True)
+        ids, rows = np.divmod(keys, count)
+        holders = np.bincount(ids)[ids]
+        rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
+        length = passages.lengths[rows] / passages.lengths.mean()
+        self._ids, self._rows = ids, rows
+        self._weights = rarity * frequencies * (K1 + 1) / (frequencies + K1 * (1 - B + B * length))
+
+    def search(self, query: np.ndarray) -> list[int]:
+        """The best passages that share a token with the query. Ties go to the earlier passage."""
+        starts = self._ids.searchsorted(query)
+        sizes = self._ids.searchsorted(query, side="right") - starts
+        postings = (starts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())
+        scores = np.bincount(self._rows[postings], self._weights[postings])
+        lowest = np.partition(scores, -DEPTH)[-DEPTH] if len(scores) > DEPTH else 0
+        best = np.flatnonzero((scores >= lowest) & (scores > 0))
+        return best[np.argsort(-scores[best], kind="stable")][:DEPTH].tolist()
+
+
+def _compared(own: list[np.ndarray], reference: list[np.ndarray]) -> list[Row]:
+    """Figures for each language and then for their mean, with a 95% interval from a paired bootstrap.
+
+    Every language is resampled from the same seed, so translations of one query are drawn together.
+    """
+    sizes, scores, differences, resampled = [], [], [], []
+    for ours, theirs in zip(own, reference, strict=True):
+        change = ours - theirs
+        draws = np.random.default_rng(0).integers(len(change), size=(RESAMPLES, len(change)))
+        sizes.append(len(ours))
+        scores.append(ours.mean())
+        differences.append(change.mean())
+        resampled.append(change[draws].mean(axis=1))
+    rows = [*zip(sizes, scores, differences, resampled, strict=True)]
+    rows.append((sum(sizes), np.mean(scores), np.mean(differences), np.mean(resampled, axis=0)))
+    return [
+        {
+            "query_count": size,
+            "ndcg_at_10": float(score),
+            "difference": float(difference),
+            "difference_low": float(np.percentile(means, 2.5)),
+            "difference_high": float(np.percentile(means, 97.5)),
+        }
+        for size, score, difference, means in rows
+    ]

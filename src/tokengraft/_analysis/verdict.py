@@ -1,0 +1,276 @@
+"""A run's verdict: what its tokenizer achieves, and the few things that its owner should change."""
+
+from dataclasses import dataclass
+
+import regex
+
+from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, MERGED, Analysis
+from tokengraft._analysis.causes import cuts_at_marks, missing_characters, split_floor
+from tokengraft._analysis.merged_words import MINIMAL_PAIRS, confused_pairs
+from tokengraft._analysis.retrieval import AS_TYPED
+from tokengraft._analysis.wording import counted, listed, over, percent, quoted
+from tokengraft._corpus import base_language, is_core
+from tokengraft._params import Params
+from tokengraft._text.profiles import profile_name
+
+MOST_ADVICE = 5
+# The point past which each figure earns a finding.
+_LOST_CHARACTERS, _MERGED_WORDS, _PARTIAL_TOKENS, _PREMIUM = 0.002, 0.1, 0.1, 1.3
+_UNREACHABLE_TOKENS, _UNUSED_TOKENS, _BASELINE_SAVING = 0.001, 0.6, 0.05
+_AT_FLOOR = 0.85  # when the pre-tokenizer decides this share of the tokens, more vocabulary is no cure
+
+
+@dataclass
+class Verdict:
+    analysis: Analysis
+    params: Params
+    trained: list[str]  # the languages of the training text
+
+    def __post_init__(self) -> None:
+        self.text, self.merged = self.analysis.text, self.analysis.measurements[MERGED]
+        self.extends = self.params.base_tokenizer is not None
+        self.profile = None if self.extends else profile_name(self.params)
+        self.size = "`new_tokens`" if self.extends else "`vocab_size`"
+        self._bases = set(map(base_language, self.trained))
+
+    def is_trained(self, language: str) -> bool:
+        return base_language(language) in self._bases
+
+    def findings(self) -> list[str]:
+        checks = (  # the gravest first
+            self._lost_characters,
+            self._confused_words,
+            self._retrieval,
+            self._split_regex,
+            self._premium,
+            self._partial_characters,
+            self._truncation,
+            self._core_segmentation,
+            self._same_script,
+            self._baselines,
+            self._wasted_slots,
+            self._folding,
+        )
+        advice = [finding for check in checks if (finding := check())][:MOST_ADVICE]
+        caveats = self._caveats()
+        if not advice and not caveats:
+            advice = ["No figure here calls for a change of parameters."]
+        return [self._summary(), *advice, *caveats]
+
+    def headline(self) -> dict[str, str]:
+        analysis, focus = self.analysis, self.analysis.focus
+        scope = f", {focus[0]}" if len(focus) == 1 else f", mean of {len(focus)} languages"
+        figures = {
+            "Tokens in the vocabulary": f"{self.merged.overall['vocab_size']:,}",
+            f"Tokens per line{scope}": f"{analysis.mean(MERGED, 'tokens_per_line'):.1f}",
+            f"Characters per token{scope}": f"{analysis.mean(MERGED, 'characters_per_token'):.2f}",
+            "Characters lost" + (", worst language" if len(focus) > 1 else scope): percent(
+                max(analysis.column(MERGED, "unk_char_share", focus).values())
+            ),
+        }
+        if self.text.aligned and len(focus) == len(self.text.lines):
+            figures["Gini across languages"] = f"{self.merged.overall['gini']:.3f}"
+        return figures
+
+    def _above(self, metric: str, limit: float, languages: list[str] | None = None) -> dict[str, float]:
+        values = self.analysis.column(MERGED, metric, self.analysis.focus if languages is None else languages)
+        return {language: value for language, value in values.items() if value > limit}
+
+    def _summary(self) -> str:
+        mean, core = self.analysis.mean, "The base" if self.extends else "The core alone"
+        text = f"The tokenizer takes {mean(MERGED, 'tokens_per_line'):.1f} tokens per line {over(self.analysis.focus)}."
+        text += f" {core} takes {mean(CORE, 'tokens_per_line'):.1f}"
+        if (lost := mean(CORE, "unk_char_share")) > HEAVY_LOSS:
+            return f"{text}, while losing {percent(lost)} of the characters."
+        return f"{text}."
+
+    def _lost_characters(self) -> str | None:
+        own = self._above("unk_char_share", _LOST_CHARACTERS)
+        if not (lost := own or self._above("unk_char_share", HEAVY_LOSS, list(self.text.lines))):
+            return None
+        language, *others = lost
+        text = f"{quoted(language)} loses {percent(lost[language])} of its characters to the unknown token"
+        text += (
+            f", and {listed(others, 4)} also over {percent(min(lost.values()) // 0.001 / 1000)}."
+            if others
+            else "."
+        )
+        missing = missing_characters(self.merged.tokenizer, self.text.lines[language])
+        if not self.is_trained(language):
+            return f"{text} It is not in the training text. If you need it, add it to `sources` or `data`."
+        if self.profile == "bert":
+            return (
+                f"{text} Set `text_profile=script_aware`, which loses no word to its length or to one character."
+            )
+        if not missing:
+            return f"{text} The base drops a whole word that is too long, or that it cannot continue: try another `base_tokenizer`."
+        lift = ", or raise `limit_alphabet`" if self.params.limit_alphabet else ""
+        return f"{text} Add {listed(missing, 5)} to `base_alphabet`{lift}."
+
+    def _confused_words(self) -> str | None:
+        scripts = {self.text.sizes[language].script for language in self.analysis.focus}
+        if not (pairs := confused_pairs(self.merged.tokenizer, scripts)):
+            return None
+        text = f"The normalizer deletes marks that spell words, so it confuses {listed(map('/'.join, pairs), 3)}."
+        if self.extends:
+            return f"{text} New tokens cannot undo that: choose a cased `base_tokenizer`."
+        return f"{text} Set `text_profile=script_aware`."
+
+    def _retrieval(self) -> str | None:
+        known = set(map(base_language, self.analysis.focus)) | self._bases
+        if not (
+            alarms := [row for row in self.analysis.alarms(MERGED) if base_language(row["language"]) in known]
+        ):
+            return None
+        worst = alarms[0]
+        typed = {row["language"] for row in alarms if row["queries"] == AS_TYPED}
+        text = (
+            f"Retrieval in {quoted(worst['language'])} is {-worst['difference']:.1f} points of nDCG@10 below "
+            f"{quoted(worst['reference'])}, with queries {worst['queries']}."
+        )
+        if others := sorted({row["language"] for row in alarms} - {worst["language"]}):
+            text += f" It also falls in {listed(others, 4)}."
+        if worst["language"] not in typed:
+            if self.profile in ("script_aware", "script_aware_cased"):
+                return f"{text} If people will type so, add that script to `fold_scripts`."
+            return f"{text} If people will type so, strip accents from all text before tokenizing."
+        if base_language(worst["language"]) in ("zh", "ja") and not self.params.split_han:
+            return f"{text} Set `split_han=true`."
+        return (
+            f"{text} Longer tokens match fewer forms of a word: if this is for search, try a smaller {self.size}."
+        )
+
+    def _split_regex(self) -> str | None:
+        if not self.merged.spelling.byte_level or not cuts_at_marks(self.merged.tokenizer):
+            return None
+        for language, cost in self.analysis.column(MERGED, "tokens_per_line", self.analysis.focus).items():
+            lines = self.text.lines[language]
+            sample = "".join(lines[:100])
+            if len(regex.findall(r"\p{M}", sample)) > len(sample) / 20:
+                return (
+                    f"The split regex cuts words at every combining mark, so {quoted(language)} cannot go below "
+                    f"about {cost * split_floor(self.merged.tokenizer, lines):.0f} tokens per line, whatever is "
+                    f"added. Set `{'mark_aware=true' if self.extends else 'text_profile=qwen35'}`."
+                )
+        return None
+
+    def _premium(self) -> str | None:
+        if not (self.extends or self.is_trained("en")):  # English is no yardstick for a tokenizer that lacks it
+            return None
+        for language, premium in self._above("premium_over_english", _PREMIUM).items():
+            if split_floor(self.merged.tokenizer, self.text.lines[language]) > _AT_FLOOR:
+                continue
+            text = f"{quoted(language)} takes {premium:.2f} times the tokens of English for the same content."
+            if sum(not is_core(other, self.params) for other in self.trained) < 2:
+                return f"{text} Raise {self.size}, or train on more of its text."
+            if self.params.candidate_factor > 1 and not (self.params.fairness and self.params.dev_data):
+                return f"{text} Set `fairness` with parallel `dev_data`, or raise its `language_weights`."
+            return f"{text} Raise its `language_weights`, or {self.size}."
+        return None
+
+    def _partial_characters(self) -> str | None:
+        for language, share in self._above("partial_token_share", _PARTIAL_TOKENS).items():
+            cure = (
+                f"Raise {self.size}" if self.merged.spelling.byte_level else "Add its letters to `base_alphabet`"
+            )
+            if self.is_trained(language):
+                return f"{percent(share)} of the tokens in {quoted(language)} are parts of characters. {cure}."
+        return None
+
+    def _truncation(self) -> str | None:
+        if not self.params.max_length:
+            return None
+        return (
+            f"Every loader of `tokenizer.json` silently cuts text at {self.params.max_length:,} tokens. "
+            "Set `max_length=null` unless you want that."
+        )
+
+    def _core_segmentation(self) -> str | None:
+        if not self.extends:
+            return None
+        core = [language for language in self.text.lines if is_core(language, self.params)]
+        for language, changed in self._above("changed_lines", 0, core).items():
+            if self.params.mark_aware and self.text.sizes[language].script != "Latin":
+                cure = "`mark_aware` can cause this, and so can letters that are missing from `core_alphabet`."
+            elif self.params.keep_core_segmentation:
+                cure = "If its letters go beyond ASCII, add them to `core_alphabet`."
+            else:
+                cure = "Set `keep_core_segmentation=true`, or retrain the model on that language too."
+            lines = self.text.sizes[language].lines
+            return f"{changed:,} of {lines:,} lines in {quoted(language)} are not split as the base splits them. {cure}"
+        return None
+
+    def _same_script(self) -> str | None:
+        if not (self.extends and self.params.keep_core_segmentation):
+            return None
+        latin = [
+            language
+            for language in self.analysis.focus
+            if self.text.sizes[language].script == "Latin" and not is_core(language, self.params)
+        ]
+        if not (latin := list(filter(self.is_trained, latin))):
+            return None
+        return (
+            f"Words of {listed(latin, 4)} that use only the core language's letters gain no tokens. Set "
+            "`keep_core_segmentation=false` to lift that, at the price of changing how the core language is split."
+        )
+
+    def _baselines(self) -> str | None:
+        ours, savings = self.merged.languages, []
+        for name, baseline in list(self.analysis.measurements.items())[2:]:
+            for language in self.analysis.focus:
+                row = baseline.languages[language]
+                if row["unk_char_share"] <= HEAVY_LOSS and ours[language]["tokens"]:
+                    savings.append((1 - row["tokens"] / ours[language]["tokens"], name, language))
+        saving, name, language = max(savings, default=(0, "", ""))
+        if saving <= _BASELINE_SAVING:
+            return None
+        size = self.analysis.measurements[name].overall["vocab_size"]
+        weights = " or that language's `language_weights`" if len(self.trained) > 1 else ""
+        return (
+            f"{quoted(name)}, with {size:,} tokens, takes {percent(saving)} fewer in {quoted(language)}. "
+            f"To close the gap, train on more of its text, or raise {self.size}{weights}."
+        )
+
+    def _wasted_slots(self) -> str | None:
+        overall, core = self.merged.overall, self.analysis.measurements[CORE].overall
+        added = overall["vocab_size"] - core["vocab_size"]
+        dead = sum(id >= core["vocab_size"] for id in self.merged.unreachable)
+        cure = "raise `candidate_factor`" if self.merged.spelling.prefix else "raise `min_token_uses`"
+        if dead > _UNREACHABLE_TOKENS * added:
+            return f"No text yields {dead:,} of the {added:,} added tokens. To fill their slots better, {cure}."
+        tokens = sum(self.merged.languages[language]["tokens"] for language in self.analysis.focus)
+        unused = overall["unused_tokens"] / overall["vocab_size"]
+        if self.extends or self._unmeasured() or tokens < 10 * overall["vocab_size"] or unused <= _UNUSED_TOKENS:
+            return None
+        return f"{percent(unused)} of the vocabulary is never used in {tokens:,} tokens. Lower {self.size}, or {cure}."
+
+    def _folding(self) -> str | None:
+        for language, share in self._above("merged_word_share", _MERGED_WORDS).items():
+            script = self.text.sizes[language].script
+            if script in MINIMAL_PAIRS or self.extends:
+                continue
+            cure = f"take `{script.lower()}` out of `fold_scripts`"
+            cure = f"set `text_profile=script_aware` and {cure}" if self.profile == "bert" else cure
+            return (
+                f"Folding makes {percent(share)} of the distinct words in {quoted(language)} the same as another, "
+                f"as in {quoted('/'.join(self.merged.merged_words[language].examples[0][:3]))}. "
+                f"That helps search typed without accents. For other uses, {cure}."
+            )
+        return None
+
+    def _unmeasured(self) -> list[str]:
+        measured = set(map(base_language, self.text.lines))
+        return [language for language in self.trained if base_language(language) not in measured]
+
+    def _caveats(self) -> list[str]:
+        unmeasured, lines = self._unmeasured(), max(size.lines for size in self.text.sizes.values())
+        if self.text.is_sample:
+            text = f"These figures rest on {counted(lines, 'model-written sentence')} in each language."
+            if unmeasured:
+                text += f" The sample lacks {listed(unmeasured)}"
+                text += ", so other languages stand in." if unmeasured == self.trained else "."
+            return [f"{text} Set `eval_data` to measure on your own text."]
+        if unmeasured:
+            return [f"The evaluation text lacks {listed(unmeasured)}. Add that to `eval_data` to measure it."]
+        return []

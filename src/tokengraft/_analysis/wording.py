@@ -1,0 +1,40 @@
+"""Small pieces of the computed sentences. What stands between backticks is shown as code."""
+
+from collections.abc import Iterable
+
+
+def quoted(text: str) -> str:
+    return "`" + text.replace("`", "ˋ") + "`"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """
+    >>> listed(["de"]), listed("abc"), listed("abcd", most=2)
+    ('`de`', '`a`, `b` and `c`', '`a`, `b` and 2 more')
+    """
+    items = [quoted(name) for name in names]
+    if len(items) > most:
+        items[most:] = [f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "line"), counted(1497, "line")
+    ('1 line', '1,497 lines')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def over(languages: list[str]) -> str:
+    return f"in {quoted(languages[0])}" if len(languages) == 1 else f"on average over {len(languages)} languages"
+
+
+def percent(share: float) -> str:
+    """
+    >>> [percent(share) for share in (0, 0.00001, 0.0012, 0.036, 0.29)]
+    ['0%', 'under 0.01%', '0.12%', '3.6%', '29%']
+    """
+    if 0 < share < 0.0001:
+        return "under 0.01%"
+    return format(share, ".0%" if share >= 0.1 or not share else ".1%" if share >= 0.01 else ".2%")

@@ -1,0 +1,106 @@
+"""Stage 5: choose the evaluation text, measure the run's tokenizers on it, and save the figures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tokengraft._analysis import bundled
+from tokengraft._analysis.analysis import CORE, MERGED, Analysis, analyse, with_others
+from tokengraft._analysis.retrieval import Pairs
+from tokengraft._analysis.text import EvaluationText, main_script
+from tokengraft._analysis.verdict import Verdict
+from tokengraft._analysis.wording import quoted
+from tokengraft._cache import Cache
+from tokengraft._corpus import (
+    Corpus,
+    base_language,
+    dominant_script,
+    read_following_rows,
+    read_pairs,
+    read_texts,
+)
+from tokengraft._errors import InputError
+from tokengraft._loading import LoadedTokenizer
+from tokengraft._params import Params
+
+if TYPE_CHECKING:
+    from tokengraft._pipeline.run import Run
+
+
+def evaluation_text(run: Run) -> EvaluationText:
+    """`eval_data`; else the rows that follow each source's row limit; else the bundled sample."""
+    return choose_text(run.params, run.cache, run.corpus())
+
+
+def tokenizers_of(run: Run) -> dict[str, LoadedTokenizer]:
+    """The core, the merged tokenizer and the baselines, by name."""
+    return with_others(_own(run), run.params.baselines)
+
+
+def measure(run: Run, text: EvaluationText | None = None) -> Analysis:
+    """Measure the core, the merged tokenizer and the baselines, and write the run's `analysis` folder."""
+    params, trained = run.params, languages_of(run.corpus())
+    analysis = analyse(_own(run), params.baselines, text or evaluation_text(run), retrieval_pairs(params))
+    analysis.subject, analysis.bare_core = MERGED, params.base_tokenizer is None
+    analysis.focus = in_focus(analysis.text, trained)
+    verdict = Verdict(analysis, params, trained)
+    analysis.findings, analysis.headline = verdict.findings(), verdict.headline()
+    with run.writing("analysis") as folder:
+        analysis.save(folder)
+    return analysis
+
+
+def check_inputs(params: Params) -> None:
+    """Refuse a wrong baseline, evaluation text or retrieval text now, not after training."""
+    with_others({}, params.baselines)
+    retrieval_pairs(params)
+    if params.eval_data:
+        given_text(params.eval_data, params)
+
+
+def choose_text(params: Params, cache: Cache, corpus: Corpus) -> EvaluationText:
+    if params.eval_data:
+        return given_text(params.eval_data, params)
+    if following := _with_text(read_following_rows(params, cache)):
+        return EvaluationText(following, "the rows that follow each source's training rows")
+    return EvaluationText(_sample(params, corpus), bundled.ORIGIN, is_sample=True)
+
+
+def given_text(path: str, params: Params, languages: list[str] | None = None) -> EvaluationText:
+    if not (lines := _with_text(read_texts(path, params, languages))):
+        raise InputError(f"{path} holds no text to measure on. Give a file or folder that does.")
+    return EvaluationText(lines, f"the text in {quoted(path)}")
+
+
+def retrieval_pairs(params: Params) -> dict[str, Pairs]:
+    found = read_pairs(params.retrieval_data, params) if params.retrieval_data else {}
+    return {language: pairs for language, pairs in sorted(found.items()) if pairs}
+
+
+def languages_of(corpus: Corpus) -> list[str]:
+    return sorted({source.language for source in corpus.sources})
+
+
+def in_focus(text: EvaluationText, trained: list[str]) -> list[str]:
+    """The measured languages that were trained on, or all if there are none."""
+    bases = set(map(base_language, trained))
+    return [language for language in text.lines if base_language(language) in bases] or list(text.lines)
+
+
+def _own(run: Run) -> dict[str, LoadedTokenizer]:
+    return {CORE: run.core_tokenizer(), MERGED: run.tokenizer()}
+
+
+def _with_text(texts: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {language: lines for language, lines in sorted(texts.items()) if any(map(str.strip, lines))}
+
+
+def _sample(params: Params, corpus: Corpus) -> dict[str, list[str]]:
+    """The run's languages and the core's. If the sample has none of the run's, those in the same scripts."""
+    lines = bundled.sample_for(languages_of(corpus))
+    if not lines:
+        scripts = set(map(dominant_script, corpus.sources))
+        lines = {code: text for code, text in bundled.whole_sample().items() if main_script(text) in scripts}
+    if params.core_language and base_language(params.core_language) not in map(base_language, lines):
+        lines |= bundled.sample_for([params.core_language])
+    return dict(sorted(lines.items())) or bundled.sample_for(["en"])
