@@ -17,7 +17,7 @@ from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
 from tokengraft._assets import asset_folder
 from tokengraft._errors import InputError, RunError
-from tokengraft._markup import CSS
+from tokengraft._markup import CSS, escape
 from tokengraft._pipeline.init import asset_files
 from tokengraft._pipeline.pages import SUMMARY_MARKER, parameter_page
 from tokengraft._progress import bar
@@ -40,6 +40,7 @@ class Book:
 
     def add_report(self, notebook: NotebookNode, title: str) -> None:
         """Make it one notebook, followed by the pages of the manual that the notebook links to."""
+        title = escape(title)  # the theme does not
         prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
         pages = {path.name: path for path in self._source.glob("*.md") if path.name != "index.md"}
         linked = [name for name in dict.fromkeys(link[2] for link in _LINK.finditer(prose)) if name in pages]
@@ -92,13 +93,17 @@ def new_book() -> Iterator[Book]:
                 builder.kill()
 
 
-def check_toc() -> None:
-    """Refuse before any work if the table of contents is malformed or lists a page that is missing."""
-    toc = asset_folder("book") / "_toc.yml"
+def check_manual() -> None:
+    """Refuse before any work if the book's settings are malformed, or a page that it lists is missing."""
+    toc, config = asset_folder("book") / "_toc.yml", asset_folder("book") / "_config.yml"
     try:
+        with config.open("rb") as file:
+            yaml.safe_load(file)
         pages = list(parse_toc_yaml(toc))
-    except (OSError, MalformedError, yaml.YAMLError) as error:
-        raise InputError(f"Cannot read the book's table of contents, {toc}: {error}") from error
+    except (OSError, ValueError, MalformedError, yaml.YAMLError) as error:
+        raise InputError(
+            f"Mend _config.yml or _toc.yml in {toc.parent}: {' '.join(str(error).split())}"
+        ) from error
     for page in pages:
         names = [page, *(page + suffix for suffix in (".md", ".ipynb", ".rst"))]
         folders = (toc.parent, asset_folder("notebooks"))

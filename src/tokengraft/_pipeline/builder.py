@@ -17,7 +17,7 @@ def main(source: Path, parent: int) -> None:
 
     for module in _SLOW_IMPORTS:
         importlib.import_module(module)
-    bundle = vl_convert.javascript_bundle(vl_version=VEGA_LITE_VERSION)
+    bundle = vl_convert.javascript_bundle(vl_version=VEGA_LITE_VERSION)  # type: ignore[call-arg]
     if not sys.stdin.readline():
         return
     jupyter_book(["build", str(source), "-W", "--nitpick", "--keep-going", "--quiet"], standalone_mode=False)

@@ -12,7 +12,7 @@ from tokengraft._assets import asset_folder
 from tokengraft._errors import InputError, RunError
 from tokengraft._folders import LEDGER, check_replaceable, replacing
 from tokengraft._params import Params
-from tokengraft._pipeline.book import Book, check_toc, new_book
+from tokengraft._pipeline.book import Book, check_manual, new_book
 from tokengraft._pipeline.chapters import chapter, path_shortener
 from tokengraft._pipeline.execute import NotebookFailure, execute, save_signed
 from tokengraft._pipeline.pages import run_summary
@@ -21,7 +21,7 @@ from tokengraft._progress import say
 
 def run(params: Params, out: Path) -> Run:
     """Execute the recipe's notebooks and build the book. `out` changes only if all of it succeeds."""
-    check_toc()
+    check_manual()
     notebooks = recipe_notebooks(params)
     with staged_run(params, out) as staged:
         _check_ours(out, notebooks)

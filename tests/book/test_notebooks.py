@@ -1,0 +1,146 @@
+"""Each notebook on its own: under plain papermill, and by "Run All" in JupyterLab."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+from support import needs
+from support.books import SMALL, outputs, reading, write_notebook
+
+from tokengraft._markup import CHART_MIME
+from tokengraft._pipeline.init import init
+
+NOTEBOOKS = sorted((needs.REPO / "notebooks").glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+@each_notebook
+def test_a_notebook_is_committed_clean_and_starts_with_its_parameters(path):
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert outputs(path) == []
+    assert [cell for cell in code if "parameters" in cell.metadata.get("tags", [])] == code[:1]
+    assert notebook.metadata.kernelspec.name == "python3"
+
+
+@pytest.mark.slow
+@each_notebook
+def test_a_notebook_runs_alone_under_papermill(path, tmp_path):
+    given = {"recipe": "demo", "out": "runs/x"} | SMALL
+    flags = [part for name, value in given.items() for part in ("-p", name, str(value))]
+    done = subprocess.run(
+        [sys.executable, "-m", "papermill", path, "done.ipynb", *flags],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    kept = outputs(tmp_path / "done.ipynb")
+    assert any("text/html" in output.get("data", {}) for output in kept)
+    assert "<progress" not in str(kept)
+    if path.name[0].isdigit():
+        assert yaml.safe_load((tmp_path / "runs" / "x" / "params.yml").read_bytes())["vocab_size"] == 3000
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """JupyterLab in a new project whose demo recipe is small. Yields the project, the address and the token."""
+    needs.module("jupyterlab")
+    project, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
+    init(project)
+    recipe = project / "params" / "demo.yml"
+    recipe.write_text(yaml.safe_dump(yaml.load(recipe.read_bytes(), yaml.BaseLoader) | SMALL))
+    settings = Path(os.environ["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/notebook-extension")
+    settings.mkdir(parents=True, exist_ok=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')  # draw cells out of sight
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
+        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    with subprocess.Popen(command, cwd=project, env=os.environ | {"JUPYTER_TOKEN": token}) as server:
+        try:
+            info = Path(os.environ["JUPYTER_RUNTIME_DIR"], f"jpserver-{server.pid}.json")
+            while not (info.exists() and info.read_text().endswith("}")):
+                assert server.poll() is None
+                time.sleep(0.2)
+            yield project, json.loads(info.read_text())["url"], token
+        finally:
+            server.terminate()
+
+
+def run_all(page, lab, name):
+    _, address, token = lab
+    page.set_default_timeout(300_000)
+    page.goto(f"{address}lab/workspaces/{Path(name).stem}/tree/notebooks/{name}?token={token}")
+    page.wait_for_function(
+        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status == 'idle'"
+    )
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator('.lm-Menu-item[data-command="runmenu:run-all"]').click()
+
+
+def finish(page):
+    """Wait for the last cell, and return the notebook as JupyterLab holds it."""
+    page.wait_for_function(
+        """() => {
+            const cells = [...jupyterapp.shell.currentWidget.model.cells].filter((cell) => cell.type == "code");
+            return cells.at(-1).executionCount || document.querySelector('[data-mime-type$=".error"]')
+                || cells.some((cell) => cell.outputs.toJSON().some((output) => output.output_type == "error"));
+        }""",
+        polling=300,
+    )
+    notebook = page.evaluate("jupyterapp.shell.currentWidget.model.toJSON()")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+    return [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("lab")
+@each_notebook
+def test_a_notebook_runs_by_run_all(path, lab, browser):
+    with reading(browser, allowed=lab[1]) as page:
+        run_all(page, lab, path.name)
+        shown = finish(page)
+        assert [output for output in shown if output["output_type"] == "error"] == []
+        assert [output for output in shown if output.get("name") == "stderr"] == []
+        charts = sum(CHART_MIME in output.get("data", {}) for output in shown)
+        page.wait_for_function(
+            f"document.querySelectorAll('.vega-embed :is(canvas, svg).marks').length >= {charts}"
+        )
+        assert page.locator(".jp-OutputArea .tg, .jp-OutputArea .jupyter-widgets").count()
+        assert page.locator(".jp-OutputArea progress").count() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("lab")
+def test_lab_shows_a_bar_while_it_runs_and_leaves_dollar_signs_alone(lab, browser):
+    write_notebook(
+        lab[0] / "notebooks" / "bar.ipynb",
+        "import os, time\nfrom tokengraft._progress import bar\nfrom tokengraft._views import display\n"
+        "with bar('Counting', 10, 'row') as rows:\n"
+        "    time.sleep(0.3); rows.update(4)\n"
+        "    while not os.path.exists('go'): time.sleep(0.1)\n"
+        "display.note('From $1 to $2')",
+        title="# Maths: $x$",
+    )
+    notebook = nbformat.read(lab[0] / "notebooks" / "bar.ipynb", 4)
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, lab[0] / "notebooks" / "bar.ipynb")
+    with reading(browser, allowed=lab[1]) as page:
+        run_all(page, lab, "bar.ipynb")
+        page.get_by_text("Counting: 4/10 row").wait_for()
+        (lab[0] / "notebooks" / "go").touch()
+        finish(page)
+        page.locator(".jp-MarkdownOutput mjx-container").wait_for()
+        assert page.locator(".tg").inner_text().strip() == "From $1 to $2"
+        assert page.get_by_text("Counting: ").count() == 0

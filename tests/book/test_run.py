@@ -1,0 +1,127 @@
+"""A recipe, from the command to its book."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.sign import NotebookNotary
+from support import needs
+from support.books import SMALL_FLAGS, outputs, overflows, reading, tooltip, visit, write_notebook
+from support.cli import COMMAND, tokengraft
+from tokenizers import Tokenizer
+
+from tokengraft._params import Params, Source
+from tokengraft._pipeline.job import recipe_notebooks
+
+CHAPTERS = ["01_corpus", "02_english_core", "03_extension", "04_merge", "05_analysis"]
+
+
+def test_the_run_reports_each_notebook_and_ends_with_the_books_path(small_run):
+    out, done = small_run
+    assert re.findall(r"\[\d/5\] (\w+)\.ipynb", done.stderr) == CHAPTERS
+    assert done.stdout.rstrip().endswith(os.path.join("my run", "book", "index.html"))
+    assert (out / "book" / "index.html").is_file()
+
+
+def test_executed_copies_are_signed_and_hold_no_log(small_run):
+    copies = sorted((small_run[0] / "notebooks").glob("*.ipynb"))
+    assert [path.stem for path in copies] == CHAPTERS
+    for path in copies:
+        assert NotebookNotary().check_signature(nbformat.read(path, 4))
+        assert outputs(path)
+        assert [output for output in outputs(path) if output.get("name") == "stderr"] == []
+
+
+def test_run_and_train_give_the_same_bytes(small_run, tmp_path):
+    tokengraft("train", "demo", "--out", tmp_path / "out", "--cache-dir", tmp_path / "cache", *SMALL_FLAGS)
+    name = Path("tokenizer", "tokenizer.json")
+    assert (tmp_path / "out" / name).read_bytes() == (small_run[0] / name).read_bytes()
+
+
+def test_the_front_page_says_what_was_made_how_good_it_is_and_how_to_load_it(small_run, browser):
+    out = small_run[0]
+    summary = json.loads((out / "analysis" / "summary.json").read_bytes())
+    with reading(browser) as page:
+        visit(page, out / "book" / "index.html")
+        text = page.locator("article").inner_text()
+    assert "WordPiece tokenizer of 3,000 tokens" in text
+    assert summary["findings"]
+    for said in (*summary["findings"], *summary["headline"].values()):
+        assert said.replace("`", "") in text
+    folder = re.search(r'from_pretrained\("(.+?)"\)', text)[1]
+    assert Tokenizer.from_file(str(out.parent / folder / "tokenizer.json")).get_vocab_size() == 3000
+
+
+def test_charts_draw_and_show_tooltips_from_disk(small_run, browser):
+    drawn = 0
+    with reading(browser) as page:
+        for name in CHAPTERS:
+            visit(page, small_run[0] / "book" / f"{name}.html")
+            for chart in page.locator(".tg-chart").all():
+                assert chart.locator(".role-mark > *").count(), name
+                assert tooltip(page, chart), name
+                drawn += 1
+    assert drawn >= len(CHAPTERS)
+
+
+@pytest.mark.slow
+def test_every_page_fits_a_phone_and_asks_for_nothing_outside(small_run, browser):
+    with reading(browser, 390, "dark") as page:
+        for path in sorted((small_run[0] / "book").glob("*.html")):
+            visit(page, path)
+            assert not overflows(page), path.name
+
+
+def test_the_book_does_not_name_this_machines_folders(small_run):
+    out = small_run[0]
+    folders = [str(out.parent), os.environ["XDG_CACHE_HOME"], f"{needs.REPO}/src", ".staging"]
+    for path in [*(out / "book").glob("*.html"), out / "book" / "searchindex.js"]:
+        text = path.read_text(encoding="utf-8")
+        assert [folder for folder in folders if folder in text] == [], path.name
+
+
+def test_the_parameter_page_lists_every_parameter(small_run):
+    page = (small_run[0] / "book" / "parameters.html").read_text(encoding="utf-8")
+    terms = re.findall(r'<dt><code[^>]*><span class="pre">(\w+)', page)
+    assert terms == [*Params.model_fields, *Source.model_fields]
+
+
+def test_export_and_pack_chapters_run_only_when_asked():
+    assert [path.stem for path in recipe_notebooks(Params(pack=True))] == [*CHAPTERS, "07_pack"]
+    assert [path.stem for path in recipe_notebooks(Params(exports=["vocab"]))] == [*CHAPTERS, "06_export"]
+
+
+@pytest.mark.slow
+def test_a_project_runs_its_own_notebooks_on_a_terminal_and_clears_an_old_failure(tmp_path):
+    pexpect = needs.module("pexpect")
+    tokengraft("init", tmp_path)
+    arguments = ["run", "demo", "--out", "out", *SMALL_FLAGS]
+    first = write_notebook(tmp_path / "notebooks" / "00_first.ipynb", "1 / 0")
+    tokengraft(*arguments, cwd=tmp_path, expect=1)
+    assert (tmp_path / "out" / "failed").is_dir()
+
+    write_notebook(first, "import os; left_over = 1; os.chdir('book')")
+    write_notebook(
+        tmp_path / "notebooks" / "08_my_notes.ipynb",
+        "import os; assert 'left_over' not in globals() and os.path.isdir('book')",
+        "from tokengraft._progress import bar\nwith bar('A step of mine', 2) as step: step.update(2)",
+        "from tokengraft.notebook import open_run\nprint('Size', open_run(globals()).params.vocab_size)",
+        title="",
+    )
+    # A kernel that the machine has installed must not be the one that runs.
+    broken = tmp_path / "jupyter" / "kernels" / "python3" / "kernel.json"
+    broken.parent.mkdir(parents=True)
+    broken.write_text(json.dumps({"argv": ["false"], "display_name": "Broken", "language": "python"}))
+    environment = os.environ | {"JUPYTER_PATH": str(tmp_path / "jupyter")}
+    terminal = pexpect.spawn(COMMAND[0], COMMAND[1:] + arguments, cwd=tmp_path, env=environment, timeout=900)
+    screen = terminal.read().decode()
+    assert terminal.wait() == 0, screen
+
+    assert "A step of mine" in screen
+    assert not (tmp_path / "out" / "failed").exists()
+    page = (tmp_path / "out" / "book" / "08_my_notes.html").read_text(encoding="utf-8")
+    assert "<h1>My notes" in page
+    assert "Size 3000" in page
