@@ -1,1 +1,55 @@
-"""Train a core vocabulary, graft languages onto it without moving an id, measure it and export it."""
+"""Train a core vocabulary, graft languages onto it without moving an id, measure it and export it.
+
+The names below are public, as are `tokengraft.notebook` and `tokengraft.show`. All else is private.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tokengraft._errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from numpy import ndarray
+
+    from tokengraft._params import Params
+    from tokengraft._pipeline.run import Run
+
+__all__ = ["InputError", "RunError", "grow_embeddings", "run", "train"]
+
+
+def train(recipe: str | Path = "demo", *, out: str | Path | None = None, **parameters: Any) -> Run:
+    """Build the recipe's tokenizer in the run folder `out`, with no notebooks. `parameters` override the recipe."""
+    params, folder = _resolve(recipe, out, parameters)
+    from tokengraft._pipeline import stages
+
+    return stages.train(params, folder)
+
+
+def run(recipe: str | Path = "demo", *, out: str | Path | None = None, **parameters: Any) -> Run:
+    """Like `train`, but execute the notebooks, analyse the result and build the book."""
+    params, folder = _resolve(recipe, out, parameters)
+    from tokengraft._pipeline import job
+
+    return job.run(params, folder)
+
+
+def grow_embeddings(matrix: Any, tokenizer: str | Path, *, seed: int = 0) -> ndarray:
+    """The base model's embedding matrix, with a row for each token that extending it added.
+
+    `tokenizer` is the extended run or tokenizer folder. A new row is the mean of the rows of the token's old
+    pieces. Where the base could not spell the token, it is the mean of all rows plus seeded noise.
+    """
+    from tokengraft._graft import embeddings
+
+    return embeddings.grow_embeddings(matrix, tokenizer, seed)
+
+
+def _resolve(recipe: str | Path, out: str | Path | None, parameters: dict[str, Any]) -> tuple[Params, Path]:
+    from tokengraft._params import load_params
+    from tokengraft._pipeline.layout import run_folder
+
+    params = load_params(recipe, parameters)
+    return params, run_folder(params.recipe_id, out)

@@ -120,7 +120,7 @@ class Params(_Model):
     target_compression: float | None = _in("Vocabulary", gt=0)
     """BPE: stop at the smallest vocabulary that reaches this many characters per token on `dev_data`."""
     min_token_uses: Count = _in("Vocabulary", 0, ge=0)
-    """BPE: drop learned tokens emitted less often than this that no kept merge needs, and refill their slots."""
+    """BPE: replace tokens that `dev_data` uses less often than this, and no kept merge needs, by later ones."""
 
     script_balanced: bool = _in("Sharing the vocabulary", False)
     """Weight each language so that every script group counts about as much as the largest."""
@@ -196,8 +196,9 @@ class Params(_Model):
     def _consistent(self) -> Self:
         if (self.base_tokenizer is None) != (self.new_tokens is None):
             raise ValueError("base_tokenizer and new_tokens go together: set both, or neither")
-        if self.target_compression and not self.dev_data:
-            raise ValueError("target_compression is measured on dev_data: set that too")
+        for name in ("target_compression", "min_token_uses"):
+            if getattr(self, name) and not self.dev_data:
+                raise ValueError(f"{name} is measured on dev_data: set that too")
         if self.base_tokenizer:
             return self
         if self.mark_aware:

@@ -1,0 +1,15 @@
+# Graft Hindi onto a pretrained tokenizer. Every id of the base stays, and English is split as before.
+recipe_id: extend
+
+base_tokenizer: openai-community/gpt2  # a Hub name or a folder; WordPiece or BPE
+new_tokens: 4000
+
+sources:
+  - {language: hi, dataset: wikimedia/wikipedia, config: 20231101.hi, column: text}
+rows_per_language: 20_000
+languages: [hi]  # with --data, only these languages are read
+
+keep_core_segmentation: true  # false suits a new language in the core's own script
+mark_aware: false  # true stops the base's regex from cutting words at vowel signs
+limit_alphabet: 300  # keeps stray foreign characters from using up new tokens
+candidate_factor: 4  # for a WordPiece base: learn four times the tokens, and keep the best

@@ -1,0 +1,1 @@
+"""A core and its additions, from word counts to a tokenizer folder."""

@@ -1,0 +1,129 @@
+"""Everything about a tokenizer but what it learns. This is the one place that reads a recipe's choice of kind."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tokengraft._errors import InputError
+from tokengraft._graft import pretrained
+from tokengraft._graft.algorithm import Algorithm, Spec
+from tokengraft._graft.bpe import ByteBpe, CharacterBpe
+from tokengraft._graft.wordpiece import WordPiece
+from tokengraft._learn.vocabulary import Vocabulary, unmerged
+from tokengraft._loading import LoadedTokenizer, load_tokenizer
+from tokengraft._params import Params
+from tokengraft._text.profiles import named_profile, profile_name, profile_of
+
+_ALGORITHMS: dict[str, type[Algorithm]] = {"wordpiece": WordPiece, "bpe": CharacterBpe, "byte_bpe": ByteBpe}
+_GENERIC_CLASS = "PreTrainedTokenizerFast"  # any other makes transformers rebuild the normalizer its own way
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    algorithm: Algorithm
+    given: Vocabulary  # the first tokens of the core, and all of it unless the core is trained
+    config: dict[str, Any]  # tokenizer_config.json
+    size: int
+    size_parameter: str  # the parameter that sets `size`
+    core_size: int | None  # of a trained core
+    base: LoadedTokenizer | None = None
+    late_specials: tuple[str, ...] = ()  # special tokens that go after the core, because the base lacks them
+
+
+def blueprint_for(params: Params) -> Blueprint:
+    blueprint = _on_base(params, params.base_tokenizer) if params.base_tokenizer else _from_nothing(params)
+    _check_applicable(params, blueprint.algorithm)
+    return blueprint
+
+
+def _from_nothing(params: Params) -> Blueprint:
+    kind, profile = _ALGORITHMS[params.algorithm], named_profile(params)
+    roles = kind.roles | _named_roles(params)
+    specials = list(dict.fromkeys([*kind.roles.values(), *_named_specials(params)]))
+    frame = {
+        "version": "1.0",
+        "truncation": _truncation(params),
+        "padding": None,
+        "added_tokens": _added_tokens(specials, first_id=0),
+        "normalizer": profile.normalizer,
+        "pre_tokenizer": profile.pre_tokenizer,
+    } | kind.empty_frame(profile, {token: index for index, token in enumerate(specials)}, roles)
+    algorithm = kind(params, profile, frame)
+    config = _config(params, kind, roles, specials) | {"clean_up_tokenization_spaces": kind is WordPiece}
+    if profile_name(params) == "bert":
+        config |= {"tokenizer_class": "BertTokenizerFast", "do_lower_case": True}
+    given = unmerged(dict.fromkeys(specials + algorithm.base_tokens()))
+    return Blueprint(algorithm, given, config, params.vocab_size, "vocab_size", params.english_core_size)
+
+
+def _on_base(params: Params, name: str) -> Blueprint:
+    base = load_tokenizer(name)
+    kind, tokens = _ALGORITHMS[pretrained.algorithm_of(base)], pretrained.tokens_of(base)
+    frame = pretrained.with_mark_aware_regex(base) if params.mark_aware else base.spec
+    ids = {token: index for index, token in enumerate(tokens)}
+    registered = {token["content"] for token in frame["added_tokens"]}
+    specials = [token for token in _named_specials(params) if token not in registered]
+    late = [token for token in specials if token not in ids]
+    added = [entry for token in specials if token in ids for entry in _added_tokens([token], ids[token])]
+    frame = frame | {
+        "added_tokens": frame["added_tokens"] + added + _added_tokens(late, first_id=len(tokens)),
+        "truncation": _truncation(params) or frame["truncation"],
+    }
+    profile = profile_of(frame["normalizer"], frame["pre_tokenizer"])
+    permits = pretrained.foreign_token_test(base, params, profile) if params.keep_core_segmentation else None
+    kept = {key: value for key, value in base.config.items() if key not in pretrained.STALE_SETTINGS}
+    roles = pretrained.roles_of(base) | _named_roles(params)
+    listed = [*pretrained.listed_specials(base), *specials]
+    config = _config(params, kind, roles, listed, kept)
+    size = len(tokens) + (params.new_tokens or 0)
+    algorithm = kind(params, profile, frame, permits)
+    return Blueprint(algorithm, unmerged(tokens), config, size, "new_tokens", None, base, tuple(late))
+
+
+def _check_applicable(params: Params, algorithm: Algorithm) -> None:
+    """A parameter that this algorithm would ignore is a mistake."""
+    if isinstance(algorithm, WordPiece):
+        if params.target_compression or params.min_token_uses:
+            raise InputError("target_compression and min_token_uses tune BPE. Unset them for WordPiece.")
+        if params.fairness and params.dev_data and params.candidate_factor == 1:
+            raise InputError("fairness chooses among spare candidates. Set candidate_factor, say to 4.")
+
+
+def _named_roles(params: Params) -> dict[str, str]:
+    named = {"bos": params.bos_token, "eos": params.eos_token, "pad": params.pad_token}
+    return {role: token for role, token in named.items() if token}
+
+
+def _named_specials(params: Params) -> list[str]:
+    reserved = [f"<reserved_{number}>" for number in range(params.reserved_tokens)]
+    specials = list(dict.fromkeys([*params.special_tokens, *_named_roles(params).values(), *reserved]))
+    for token in specials:
+        if len(token) < 2 or not token.isprintable() or token != token.strip():
+            raise InputError(
+                f"The special token {token!r} would swallow ordinary text. "
+                "Use two or more printable characters, with no space at either end."
+            )
+    return specials
+
+
+def _added_tokens(tokens: list[str], first_id: int) -> list[Spec]:
+    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False, "special": True}
+    return [{"id": first_id + place, "content": token} | flags for place, token in enumerate(tokens)]
+
+
+def _truncation(params: Params) -> Spec | None:
+    settings = {"direction": "Right", "max_length": params.max_length, "strategy": "LongestFirst", "stride": 0}
+    return settings if params.max_length else None
+
+
+def _config(
+    params: Params, kind: type[Algorithm], roles: dict[str, str], specials: list[str], kept: Spec | None = None
+) -> dict[str, Any]:
+    type_ids = ["token_type_ids"] if kind is WordPiece else []
+    config: dict[str, Any] = {"model_input_names": ["input_ids", *type_ids, "attention_mask"], **(kept or {})}
+    config |= {"tokenizer_class": _GENERIC_CLASS} | {f"{role}_token": token for role, token in roles.items()}
+    optional = {
+        "additional_special_tokens": [token for token in specials if token not in roles.values()],
+        "model_max_length": params.max_length,
+        "chat_template": params.chat_template,
+    }
+    return config | {key: value for key, value in optional.items() if value}

@@ -1,0 +1,105 @@
+"""WordPiece: characters in two forms, joined without the second one's prefix, encoded by longest match."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from tokengraft._graft.algorithm import Algorithm, DevText, Spec, template
+from tokengraft._learn.alphabet import common_characters, covered_scripts, parse_characters, text_alphabet
+from tokengraft._learn.merge_loop import learn_merges
+from tokengraft._learn.pool import Pool
+from tokengraft._learn.selection import select_tokens
+from tokengraft._learn.spelling import spell
+from tokengraft._learn.vocabulary import Vocabulary, subset, with_facts
+from tokengraft._limits import MAX_VOCAB_SIZE
+from tokengraft._progress import bar
+from tokengraft._text.profiles import MAX_WORD_CHARACTERS, TextProfile
+from tokengraft._text.splitting import count_lines, count_words
+from tokengraft._text.words import Words
+
+
+class WordPiece(Algorithm):
+    name, label = "wordpiece", "WordPiece"
+    roles: ClassVar = {"unk": "[UNK]", "pad": "[PAD]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
+
+    @staticmethod
+    def empty_frame(profile: TextProfile, special_ids: Mapping[str, int], roles: Mapping[str, str]) -> Spec:
+        single = ["[CLS]", "A", "[SEP]"]
+        return {
+            "post_processor": template(single, [*single, "B", "[SEP]"], special_ids),
+            "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": True},
+            "model": {
+                "type": "WordPiece",
+                "unk_token": "[UNK]",
+                "continuing_subword_prefix": "##",
+                "max_input_chars_per_word": MAX_WORD_CHARACTERS,
+            },
+        }
+
+    @property
+    def _prefix(self) -> str:
+        return self.frame["model"]["continuing_subword_prefix"]
+
+    def base_tokens(self) -> list[str]:
+        return []
+
+    def learn(self, core: Vocabulary, pool: Pool, wanted: int) -> Vocabulary:
+        """A WordPiece token stands on its own, so learning starts from the letters and not from the core."""
+        weights, prefix = pool.weights(), self._prefix
+        letters, inner = self._alphabet(pool, weights)
+        tokens = [*letters, *(prefix + letter for letter in inner)]
+        first = {ord(letter): index for index, letter in enumerate(letters)}
+        later = {ord(letter): len(letters) + index for index, letter in enumerate(inner)}
+        # There is no telling how many merges it takes to get enough permitted tokens.
+        alphabet, limit = len(tokens), MAX_VOCAB_SIZE if self.permits else max(0, wanted - len(tokens))
+        with bar("Learning merges", None if self.permits else limit, "merge") as progress:
+            merges = learn_merges(
+                spell(pool.words, weights, first, later, delete_unknown=not self.profile.loses_no_word),
+                alphabet,
+                limit,
+                self.params.min_frequency,
+                advance=progress.update,
+            )
+        for left, right in zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True):
+            tokens.append(tokens[left] + tokens[right][len(prefix) :])
+        learned = Vocabulary(tuple(tokens), (0,) * alphabet + tuple(merges[:, 3].tolist()), (0,) * len(tokens))
+        known, permits = set(core.tokens), self.permits
+        new = [i for i, token in enumerate(tokens) if token not in known and (not permits or permits(token))]
+        return with_facts(subset(learned, new[: max(wanted, alphabet)]), learned=len(tokens))
+
+    def _alphabet(self, pool: Pool, weights: np.ndarray) -> tuple[list[str], list[str]]:
+        """The characters that can start a word, and those that can continue one."""
+        letters, inner = text_alphabet(pool.words, weights, self.params.limit_alphabet)
+        named = parse_characters(self.params.base_alphabet)
+        if self.profile.loses_no_word:
+            named |= letters | common_characters(covered_scripts(pool))
+        if named:  # Twice in a row, a character shows what it normalises to and whether it stands alone.
+            doubled = count_words(Words.of({f"{c} {c}{c}": 1 for c in sorted(named)}), self.profile)
+            more_letters, more_inner = text_alphabet(doubled, doubled.counts, None)
+            letters, inner = letters | more_letters, inner | more_inner
+        return sorted(letters), sorted(inner)
+
+    def candidates_wanted(self, core: Vocabulary, size: int) -> int:
+        """Bekko v1 asks for the final size plus the core's, as the core's own tokens turn up again."""
+        return math.ceil(size * self.params.candidate_factor) + 2 * len(core)
+
+    def select(
+        self, core: Vocabulary, candidates: Vocabulary, size: int, pool: Callable[[], Pool], dev: DevText
+    ) -> Vocabulary:
+        if self.params.candidate_factor == 1:
+            return subset(candidates, range(size))
+        words = {language: count_lines(lines, self.profile) for language, lines in dev.items()}
+        return select_tokens(core, candidates, size, pool(), words, self._prefix, self.params)
+
+    def build(self, vocabulary: Vocabulary) -> Spec:
+        ids = {token: index for index, token in enumerate(vocabulary.tokens)}
+        spec = self.frame | {"model": self.frame["model"] | {"vocab": ids}}
+        if self.profile.loses_no_word:
+            inner = [token[-1] for token in ids if token[:-1] == self._prefix and token[-1] in ids]
+            spec["pre_tokenizer"] = self.profile.saved_pre_tokenizer(inner)
+        return spec
+
+    def extra_files(self, core: Vocabulary, additions: Vocabulary) -> dict[str, str]:
+        return {"vocab.txt": "\n".join(core.tokens + additions.tokens) + "\n"}

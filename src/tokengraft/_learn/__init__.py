@@ -1,0 +1,1 @@
+"""Counts to ordered tokens. Arrays in, arrays out, no files."""

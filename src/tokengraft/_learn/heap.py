@@ -1,0 +1,55 @@
+"""A heap of candidate pairs: the greatest weight on top, and among equals the lowest pair of ids."""
+
+import numpy as np
+
+from tokengraft._kernels import lean_kernel
+
+# The columns of a row. PAIR is left << 32 | right. The pair's positions are lists[START:START + LENGTH].
+WEIGHT, PAIR, START, LENGTH = range(4)
+_CHILDREN = 4  # a shallow heap misses the processor's cache less often
+
+
+@lean_kernel
+def _precedes(heap: np.ndarray, row: int, weight: int, pair: int) -> bool:
+    return heap[row, WEIGHT] > weight or (heap[row, WEIGHT] == weight and heap[row, PAIR] < pair)
+
+
+@lean_kernel
+def _put(heap: np.ndarray, row: int, weight: int, pair: int, start: int, length: int) -> None:
+    heap[row, WEIGHT], heap[row, PAIR], heap[row, START], heap[row, LENGTH] = weight, pair, start, length
+
+
+@lean_kernel
+def _move(heap: np.ndarray, source: int, row: int) -> None:
+    _put(heap, row, heap[source, WEIGHT], heap[source, PAIR], heap[source, START], heap[source, LENGTH])
+
+
+@lean_kernel
+def push(heap: np.ndarray, size: int, weight: int, pair: int, start: int, length: int) -> None:
+    """Add a row to a heap that holds `size`."""
+    row = size
+    while row > 0 and not _precedes(heap, (row - 1) // _CHILDREN, weight, pair):
+        _move(heap, (row - 1) // _CHILDREN, row)
+        row = (row - 1) // _CHILDREN
+    _put(heap, row, weight, pair, start, length)
+
+
+@lean_kernel
+def replace_top(heap: np.ndarray, size: int, weight: int, pair: int, start: int, length: int) -> None:
+    row = 0
+    while _CHILDREN * row + 1 < size:
+        best = _CHILDREN * row + 1
+        for child in range(best + 1, min(best + _CHILDREN, size)):
+            if _precedes(heap, child, heap[best, WEIGHT], heap[best, PAIR]):
+                best = child
+        if not _precedes(heap, best, weight, pair):
+            break
+        _move(heap, best, row)
+        row = best
+    _put(heap, row, weight, pair, start, length)
+
+
+@lean_kernel
+def pop(heap: np.ndarray, size: int) -> None:
+    last = size - 1
+    replace_top(heap, last, heap[last, WEIGHT], heap[last, PAIR], heap[last, START], heap[last, LENGTH])

@@ -1,0 +1,180 @@
+"""What each candidate token is worth to a greedy longest-match encoder, for any choice of tokens.
+
+This prices tokens; it encodes nobody's text. The longest candidate that starts at each character of each
+word is found once. Every shorter match there is one of its prefixes, so under any choice of tokens the
+encoder's next token is that candidate's longest chosen prefix, which a table gives in one step.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tokengraft._kernels import character_at, kernel, lean_kernel, prefetch
+from tokengraft._parallel import ordered_map, worker_count
+from tokengraft._text.words import Words, pack_bytes
+
+_LOOK_AHEAD = 16
+
+
+class Matches(NamedTuple):
+    longest: np.ndarray  # for each character of each word
+    offsets: np.ndarray  # word i is longest[offsets[i]:offsets[i + 1]]
+
+
+class Matcher:
+    """Candidates are numbered as given. One more, of length 1 and always chosen, is the unknown character."""
+
+    def __init__(self, tokens: Sequence[str], prefix: str, workers: int | None = None) -> None:
+        self._workers = worker_count(workers)
+        continues = np.array([token.startswith(prefix) and token != prefix for token in tokens], np.int64)
+        bare = [
+            token[len(prefix) :] if flag else token for token, flag in zip(tokens, continues.tolist(), strict=True)
+        ]
+        data, offsets = pack_bytes([token.encode() for token in bare])
+        self._length = np.array([*map(len, bare), 1], np.int32)
+        self._edges, self._token_at, self._shorter = _build_trie(
+            data, offsets, continues, np.argsort(self._length[:-1])
+        )
+        self._by_length = np.argsort(self._length)
+
+    def match(self, words: Words) -> Matches:
+        offsets = np.concatenate([[0], np.cumsum(words.lengths())])
+        matches = Matches(np.empty(offsets[-1], np.int32), offsets)
+
+        def fill(part: tuple[int, int]) -> None:
+            trie = (self._edges, self._token_at, len(self._length) - 1)
+            _match(
+                words.data,
+                words.offsets[part[0]],
+                words.offsets[part[0] + 1 : part[1] + 1],
+                *trie,
+                matches.longest[offsets[part[0]] :],
+            )
+
+        list(ordered_map(fill, self._parts(matches), self._workers))
+        return matches
+
+    def price(self, matches: Matches, weights: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each candidate, the weighted tokens saved by having it, all else as chosen. And each word's tokens."""
+        table = _prefix_table(np.append(chosen, True), self._shorter, self._length, self._by_length)
+        tokens = np.empty(len(weights), np.int64)
+
+        def savings(part: tuple[int, int]) -> np.ndarray:
+            words = slice(*part)
+            return _savings(
+                matches.longest, matches.offsets[part[0] : part[1] + 1], weights[words], table, tokens[words]
+            )
+
+        return np.sum(list(ordered_map(savings, self._parts(matches), self._workers)), axis=0)[:-1], tokens
+
+    def _parts(self, matches: Matches) -> list[tuple[int, int]]:
+        """Stretches of words with about equally many characters, one for each worker."""
+        cuts = np.searchsorted(matches.offsets, np.linspace(0, matches.offsets[-1], self._workers + 1)[1:-1])
+        return list(pairwise([0, *cuts.tolist(), len(matches.offsets) - 1]))
+
+
+@lean_kernel
+def _edge_slot(edges: np.ndarray, key: int) -> int:
+    """The row of a hash table of (node << 21 | code point, child) that holds `key`, or would. Free rows are -1."""
+    slot = np.int64(
+        (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) * np.uint64(len(edges)) >> np.uint64(32)
+    )
+    while edges[slot, 0] != key and edges[slot, 0] != -1:
+        slot = slot + 1 if slot + 1 < len(edges) else np.int64(0)
+    return int(slot)
+
+
+@kernel
+def _build_trie(
+    data: np.ndarray, offsets: np.ndarray, roots: np.ndarray, shortest_first: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Node 0 starts a word and node 1 continues one. Also gives each token's longest proper prefix."""
+    unknown = len(roots)
+    edges = np.full((np.sum(data & 0xC0 != 0x80) + 2, 2), -1, np.int64)
+    token_at, shorter = np.full(len(edges) + 2, unknown, np.int32), np.full(unknown + 1, unknown, np.int32)
+    nodes = 2
+    for token in shortest_first:
+        node, at = roots[token], offsets[token]
+        while at < offsets[token + 1]:
+            if token_at[node] != unknown:
+                shorter[token] = token_at[node]
+            point, at = character_at(data, at)
+            slot = _edge_slot(edges, node << 21 | point)
+            if edges[slot, 0] == -1:
+                edges[slot, 0], edges[slot, 1] = node << 21 | point, nodes
+                nodes += 1
+            node = edges[slot, 1]
+        token_at[node] = token
+    return edges, token_at[:nodes].copy(), shorter
+
+
+@lean_kernel
+def _match(
+    data: np.ndarray,
+    start: int,
+    ends: np.ndarray,
+    edges: np.ndarray,
+    token_at: np.ndarray,
+    unknown: int,
+    longest: np.ndarray,
+) -> None:
+    place = 0
+    for end in ends:
+        root = 0
+        while start < end:
+            node, at, longest[place] = root, start, unknown
+            while at < end:
+                point, at = character_at(data, at)
+                node = edges[_edge_slot(edges, node << 21 | point), 1]
+                if node == -1:
+                    break
+                if token_at[node] != unknown:
+                    longest[place] = token_at[node]
+            root, start = 1, character_at(data, start)[1]
+            place += 1
+
+
+_LENGTH, _SHORTER, _TAKEN, _TAKEN_LENGTH = range(4)
+
+
+@kernel
+def _prefix_table(
+    chosen: np.ndarray, shorter: np.ndarray, length: np.ndarray, shortest_first: np.ndarray
+) -> np.ndarray:
+    """A row for each candidate. _TAKEN is what the encoder takes where this is the longest match."""
+    table = np.empty((len(chosen), 4), np.int32)
+    table[-1, _TAKEN] = len(chosen) - 1
+    for token in shortest_first:
+        taken = token if chosen[token] else table[shorter[token], _TAKEN]
+        table[token, _LENGTH], table[token, _SHORTER] = length[token], shorter[token]
+        table[token, _TAKEN], table[token, _TAKEN_LENGTH] = taken, length[taken]
+    return table
+
+
+@kernel
+def _savings(
+    longest: np.ndarray, offsets: np.ndarray, weights: np.ndarray, table: np.ndarray, tokens: np.ndarray
+) -> np.ndarray:
+    savings = np.zeros(len(table), np.int64)
+    longest_word = np.diff(offsets).max() if len(weights) else 0
+    cost = np.zeros(longest_word + 1, np.int64)  # cost[i]: the tokens that the word takes from character i on
+    flat = table.ravel()
+    for word in range(len(weights)):
+        start, size = offsets[word], offsets[word + 1] - offsets[word]
+        cost[size] = 0
+        for at in range(size - 1, -1, -1):
+            prefetch(flat, 4 * longest[min(start + at + _LOOK_AHEAD, len(longest) - 1)])
+            cost[at] = 1 + cost[at + table[longest[start + at], _TAKEN_LENGTH]]
+        tokens[word], at = cost[0], 0
+        while at < size:
+            token = longest[start + at]
+            taken = table[token, _TAKEN]
+            while token != taken:  # each longer match would be taken instead, if it were chosen
+                savings[token] += weights[word] * (cost[at] - 1 - cost[at + table[token, _LENGTH]])
+                token = table[token, _SHORTER]
+            fallback = table[table[taken, _SHORTER], _TAKEN_LENGTH]
+            savings[taken] += weights[word] * (1 + cost[at + fallback] - cost[at])
+            at += table[taken, _LENGTH]
+    return savings

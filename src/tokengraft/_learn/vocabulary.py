@@ -1,0 +1,79 @@
+"""Ordered tokens, with the merges that made them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tokengraft._errors import InputError
+from tokengraft._files import fingerprint
+
+
+@dataclass(frozen=True, repr=False)
+class Vocabulary:
+    """Tokens in id order: a core, candidates, or the additions to a core."""
+
+    tokens: tuple[str, ...]
+    # By token: how often its merge was made in training, or 0 for a token that no merge made.
+    _counts: tuple[int, ...]
+    # By token: where a BPE merge joins it, or 0. WordPiece needs no merges once it has its tokens.
+    _joints: tuple[int, ...]
+    _facts: dict[str, Any] = field(default_factory=dict, compare=False)  # about its training, for the book
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} tokens>"
+
+    @property
+    def merges(self) -> list[tuple[str, str, int]]:
+        """A BPE vocabulary's merges, as (left, right, count)."""
+        rows = zip(self.tokens, self._joints, self._counts, strict=True)
+        return [(token[:joint], token[joint:], count) for token, joint, count in rows if joint]
+
+    def without(self, tokens: Iterable[str]) -> "Vocabulary":
+        """A copy that lacks these tokens, and any that BPE builds from them.
+
+        >>> Vocabulary(("a", "b", "ab", "abb"), (0, 0, 5, 2), (0, 0, 1, 2)).without(["ab"]).tokens
+        ('a', 'b')
+        """
+        dropped = {tokens} if isinstance(tokens, str) else set(tokens)
+        if absent := sorted(dropped.difference(self.tokens)):
+            raise InputError(f"Cannot drop {absent[0]!r}: it is not among these tokens.")
+        for left, right, _ in self.merges:
+            if left in dropped or right in dropped:
+                dropped.add(left + right)
+        return subset(self, [index for index, token in enumerate(self.tokens) if token not in dropped])
+
+
+def unmerged(tokens: Iterable[str]) -> Vocabulary:
+    tokens = tuple(tokens)
+    return Vocabulary(tokens, (0,) * len(tokens), (0,) * len(tokens))
+
+
+def joined(first: Vocabulary, second: Vocabulary) -> Vocabulary:
+    columns = (first.tokens + second.tokens, first._counts + second._counts, first._joints + second._joints)
+    return Vocabulary(*columns, first._facts | second._facts)
+
+
+def subset(vocabulary: Vocabulary, indices: Sequence[int]) -> Vocabulary:
+    columns = (vocabulary.tokens, vocabulary._counts, vocabulary._joints)
+    tokens, counts, joints = ([column[index] for index in indices] for column in columns)
+    return Vocabulary(tuple(tokens), tuple(counts), tuple(joints), vocabulary._facts)  # type: ignore[arg-type]
+
+
+def with_facts(vocabulary: Vocabulary, **facts: Any) -> Vocabulary:
+    return replace(vocabulary, _facts=vocabulary._facts | facts)
+
+
+def digest(vocabulary: Vocabulary) -> str:
+    return fingerprint([vocabulary.tokens, vocabulary._joints])
+
+
+def to_json(vocabulary: Vocabulary) -> dict[str, Any]:
+    columns = {"tokens": vocabulary.tokens, "counts": vocabulary._counts, "joints": vocabulary._joints}
+    return columns | {"facts": vocabulary._facts}
+
+
+def from_json(saved: dict[str, Any]) -> Vocabulary:
+    return Vocabulary(tuple(saved["tokens"]), tuple(saved["counts"]), tuple(saved["joints"]), saved["facts"])

@@ -1,0 +1,1 @@
+"""The stages, their cached steps, and running them headless or as notebooks that become a book."""

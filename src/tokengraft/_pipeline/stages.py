@@ -1,0 +1,67 @@
+"""A command's run: work in a staging folder that replaces the output only on success."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tokengraft._export import check_format
+from tokengraft._files import remove, sha256_file
+from tokengraft._folders import LEDGER, check_replaceable, locked, publish
+from tokengraft._graft.folder import FILES
+from tokengraft._params import Params
+from tokengraft._pipeline import layout
+from tokengraft._pipeline.run import Run
+from tokengraft._pipeline.saved import FILE, STAGES, keep_edit
+from tokengraft._progress import say
+
+_REPORTS = ("analysis", "notebooks", "book", "exports", "packed")
+
+
+def train(params: Params, out: Path) -> Run:
+    """Stages 1 to 4, by the steps that the notebooks call."""
+    with staged_run(params, out) as run:
+        run.manifest()
+    return run
+
+
+@contextmanager
+def staged_run(params: Params, out: Path) -> Iterator[Run]:
+    run = Run(params, out, staging=out / ".staging")
+    for export_format in params.exports:
+        check_format(run._blueprint.algorithm.name, export_format)
+    run._blueprint  # noqa: B018 (a recipe that cannot work is refused before any folder is made)
+    with locked(out):
+        layout.check_params_file(out)
+        check_replaceable(run.tokenizer_path, list(FILES))
+        for stage in STAGES:
+            check_replaceable(out / stage, [FILE])
+        remove(run.folder)
+        try:
+            layout.write_params(params, run.folder)
+            yield run
+            _publish(run)
+        finally:
+            remove(run.folder)
+    run._staging = None
+
+
+def _publish(run: Run) -> None:
+    folders = sorted(path for path in run.folder.iterdir() if path.is_dir() and path.name != "tokenizer")
+    for staged in folders:
+        (staged / LEDGER).unlink(missing_ok=True)
+        names = [path.relative_to(staged).as_posix() for path in staged.rglob("*") if not path.is_dir()]
+        check_replaceable(run.out / staged.name, names)
+    for stage in STAGES:
+        keep_edit(run.out, stage)
+    tokenizer = run.tokenizer_path / "tokenizer.json"
+    before = sha256_file(tokenizer) if tokenizer.is_file() else None
+    with layout.replacing_tokenizer(run.tokenizer_path) as folder:  # a copy, as it may be on another disk
+        shutil.copytree(run.folder / "tokenizer", folder, dirs_exist_ok=True)
+    layout.write_params(run.params, run.out)
+    for staged in folders:
+        publish(staged, run.out / staged.name)
+    renewed = {staged.name for staged in folders}
+    older = [f"{name}/" for name in _REPORTS if name not in renewed and (run.out / name / LEDGER).exists()]
+    if older and before != sha256_file(tokenizer):
+        say(f"In {run.out}, {', '.join(older)} still describe the previous tokenizer.")

@@ -1,0 +1,1 @@
+"""Text profiles, and documents to word counts."""

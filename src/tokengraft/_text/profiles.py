@@ -1,0 +1,171 @@
+"""Text profiles: the normalizer and pre-tokenizer that turn text into words, in the library's JSON form."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Literal
+
+from tokengraft._params import PROFILES, Params
+
+Component = dict[str, Any]
+
+WORD_START = "▁"
+MAX_WORD_CHARACTERS = 100  # WordPiece takes time quadratic in a word's length
+
+# `by_regex` is a compiled scanner for these two, and for GPT-2's made mark-aware.
+GPT2_REGEX = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+QWEN35_REGEX = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}"
+    r"| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+# What folding removes, once text is decomposed. The classes name code points, as regex engines spell
+# script properties differently. Cyrillic keeps its breve, which makes й a letter of its own.
+_ACCENTS = r"[\u0300-\u036f]+"
+_FOLDED = {
+    "latin": rf"(?<=[A-Za-z\u00c0-\u02af]){_ACCENTS}",
+    "greek": rf"(?<=[\u0370-\u03ff]){_ACCENTS}",
+    "cyrillic": r"(?<=[\u0400-\u052f])[\u0300\u0301\u0308\u030f\u0311]+",
+    "arabic": r"[\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4]+",
+    "hebrew": r"[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7]+",
+}
+_BERT_SPLIT = {"type": "BertPreTokenizer"}
+_BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": True}
+_SPACE_MARKS = [
+    {"type": "Prepend", "prepend": WORD_START},
+    {"type": "Replace", "pattern": {"String": " "}, "content": WORD_START},
+]
+
+
+@dataclass(frozen=True)
+class TextProfile:
+    """All that decides which words a text has. It is part of the key of cached counts."""
+
+    normalizer: Component | None
+    pre_tokenizer: Component | None
+    splitter: Literal["units", "regex", "spaces", "library"]  # which of ours gives the library's words
+    collapse_whitespace: bool = False
+    # Whether the saved pre-tokenizer also cuts words at unknown characters and at MAX_WORD_CHARACTERS.
+    loses_no_word: bool = False
+
+    @property
+    def byte_level(self) -> bool:
+        return any(step["type"] == "ByteLevel" for step in steps_of(self.pre_tokenizer))
+
+    @property
+    def regex(self) -> str | None:
+        """The split regex of a byte-level profile that has exactly one."""
+        steps = steps_of(self.pre_tokenizer)
+        found = [step["pattern"].get("Regex") for step in steps if step["type"] == "Split"]
+        found += [GPT2_REGEX for step in steps if step["type"] == "ByteLevel" and step["use_regex"]]
+        return found[0] if len(found) == 1 else None
+
+    def library(self) -> Any:
+        """A `Tokenizer` with no vocabulary, which normalises and pre-tokenizes by this profile."""
+        from tokenizers import Tokenizer
+
+        model = {"type": "BPE", "vocab": {}, "merges": []}
+        parts = {"normalizer": self.normalizer, "pre_tokenizer": self.pre_tokenizer, "model": model}
+        return Tokenizer.from_str(json.dumps(parts))
+
+    def saved_pre_tokenizer(self, word_characters: Iterable[str]) -> Component | None:
+        """The pre-tokenizer for a vocabulary in which these characters can stand anywhere in a word."""
+        if not self.loses_no_word:
+            return self.pre_tokenizer
+        known = _character_class(word_characters)
+        guard = split_by(f"{known}{{1,{MAX_WORD_CHARACTERS}}}|\\S" if known else "\\S")
+        return {"type": "Sequence", "pretokenizers": [*steps_of(self.pre_tokenizer), guard]}
+
+
+def profile_name(params: Params) -> str:
+    return params.text_profile or PROFILES[params.algorithm][0]
+
+
+def named_profile(params: Params) -> TextProfile:
+    match profile_name(params):
+        case "bert":
+            normalizer = _bert_normalizer(clean=True, split_han=True, fold=True)
+            return TextProfile(normalizer, _BERT_SPLIT, "units", collapse_whitespace=True)
+        case "sentencepiece":
+            return TextProfile({"type": "Sequence", "normalizers": _SPACE_MARKS}, None, "spaces")
+        case "gpt2":
+            return TextProfile(None, _BYTE_LEVEL, "regex")
+        case "qwen35":
+            return TextProfile(None, byte_level_with(QWEN35_REGEX), "regex")
+        case name:
+            normalizer = _script_aware_normalizer(params, lowercase=name == "script_aware")
+            return TextProfile(normalizer, _BERT_SPLIT, "units", loses_no_word=True)
+
+
+def profile_of(normalizer: Component | None, pre_tokenizer: Component | None) -> TextProfile:
+    """The profile of somebody else's tokenizer. The library splits for it unless we know its form."""
+    splitter: Any = "library"
+    if normalizer and normalizer["type"] == "BertNormalizer" and pre_tokenizer == _BERT_SPLIT:
+        splitter = "units"
+    elif steps_of(normalizer) == _SPACE_MARKS and pre_tokenizer is None:
+        splitter = "spaces"
+    elif normalizer is None:
+        known = [[_BYTE_LEVEL], *(steps_of(byte_level_with(r)) for r in (mark_aware(GPT2_REGEX), QWEN35_REGEX))]
+        steps = [
+            step | {"trim_offsets": False} if "trim_offsets" in step else step for step in steps_of(pre_tokenizer)
+        ]
+        splitter = "regex" if steps in known else "library"
+    return TextProfile(normalizer, pre_tokenizer, splitter)
+
+
+def mark_aware(regex: str) -> str:
+    """The regex with combining marks counted as letters, and no longer as punctuation."""
+    return regex.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(r"[^\s\p{L}\p{N}]", r"[^\s\p{L}\p{M}\p{N}]")
+
+
+def steps_of(component: Component | None) -> list[Component]:
+    """A normalizer or pre-tokenizer as a flat list."""
+    if component is None or component["type"] != "Sequence":
+        return [component] if component else []
+    return [
+        step for part in component.get("normalizers", component.get("pretokenizers")) for step in steps_of(part)
+    ]
+
+
+def split_by(regex: str) -> Component:
+    return {"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated", "invert": False}
+
+
+def byte_level_with(regex: str) -> Component:
+    return {"type": "Sequence", "pretokenizers": [split_by(regex), _BYTE_LEVEL | {"use_regex": False}]}
+
+
+def _bert_normalizer(clean: bool, split_han: bool, fold: bool) -> Component:
+    settings = {"clean_text": clean, "handle_chinese_chars": split_han, "strip_accents": fold, "lowercase": fold}
+    return {"type": "BertNormalizer"} | settings
+
+
+def _script_aware_normalizer(params: Params, lowercase: bool) -> Component:
+    def replace(regex: str, content: str) -> Component:
+        return {"type": "Replace", "pattern": {"Regex": regex}, "content": content}
+
+    folded = [_FOLDED[script] for script in _FOLDED if script in params.fold_scripts]
+    steps = [
+        replace(r"[\u000b\u000c\u001c-\u001f\u0085]", " "),  # whitespace that cleaning would delete
+        {"type": "NFKD"},
+        _bert_normalizer(clean=True, split_han=params.split_han, fold=False),
+        *([{"type": "Lowercase"}, replace("ς", "σ")] if lowercase else []),
+        replace("|".join([r"[\ufe00-\ufe0f]", *folded]), ""),  # variation selectors spell nothing
+        {"type": "NFC"},
+    ]
+    return {"type": "Sequence", "normalizers": steps}
+
+
+def _character_class(characters: Iterable[str]) -> str:
+    """A regex that matches one of the characters. A class holds at most 10,000 ranges, so it may take several.
+
+    >>> _character_class("abcxé")
+    '[a-cxé]'
+    """
+    ranges = []
+    for _, run in groupby(enumerate(sorted(set(characters))), lambda item: ord(item[1]) - item[0]):
+        members = [f"\\u{ord(c):04x}" if c.isascii() and not c.isalnum() else c for _, c in run]
+        ranges.append(members[0] if len(members) == 1 else f"{members[0]}-{members[-1]}")
+    classes = [f"[{''.join(ranges[start : start + 9000])}]" for start in range(0, len(ranges), 9000)]
+    return f"(?:{'|'.join(classes)})" if len(classes) > 1 else "".join(classes)

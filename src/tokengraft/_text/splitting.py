@@ -1,0 +1,106 @@
+"""Documents to word counts under a profile. Every route gives the words that the library would."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from tokengraft._text.by_regex import RegexSplitter
+from tokengraft._text.by_unit import UnitSplitter
+from tokengraft._text.byte_level import token_bytes
+from tokengraft._text.profiles import GPT2_REGEX, MAX_WORD_CHARACTERS, QWEN35_REGEX, WORD_START, TextProfile
+from tokengraft._text.spans import between_spaces
+from tokengraft._text.words import Words, WordTable
+
+# A SentencePiece-style tokenizer leaves a text whole, but its tokens never cross the start of a word.
+_MARKED_WORD = re.compile(f"{WORD_START}?[^{WORD_START}]+|{WORD_START}")
+_Splitter = Callable[[Words], Words]
+_splitters: dict[str, _Splitter] = {}  # kept for the life of the process, as they remember the library's answers
+
+
+def count_words(documents: Words, profile: TextProfile) -> Words:
+    """`documents.counts` says how often each document occurs.
+
+    >>> from tokengraft._params import Params
+    >>> from tokengraft._text.profiles import named_profile
+    >>> count_words(Words.of({"Café, café!": 3}), named_profile(Params())).to_dict()
+    {'cafe': 6, ',': 3, '!': 3}
+    """
+    if (key := repr(profile)) not in _splitters:
+        _splitters[key] = _splitter(profile)
+    # Numba compiles again for a read-only array, so we never hand it one.
+    arrays = (
+        np.require(array, requirements="CW") for array in (documents.data, documents.offsets, documents.counts)
+    )
+    return _splitters[key](Words(*arrays))
+
+
+def _splitter(profile: TextProfile) -> _Splitter:
+    match profile.splitter:
+        case "units":
+            longest = MAX_WORD_CHARACTERS if profile.loses_no_word else None
+            return UnitSplitter(profile.library(), profile.collapse_whitespace, longest)
+        case "regex":
+            return RegexSplitter(profile.regex == QWEN35_REGEX, marks_are_letters=profile.regex != GPT2_REGEX)
+        case "spaces":
+            return _by_spaces
+        case "library":
+            return partial(_by_library, library_words(profile))
+
+
+def _by_spaces(documents: Words) -> Words:
+    """Each space, and the start of a document, becomes the WORD_START of the word after it."""
+    chunks = between_spaces(documents)
+    if WORD_START.encode() in chunks.data.tobytes():
+        spaced: Counter[str] = Counter()
+        for chunk, count in chunks.to_dict().items():
+            spaced[chunk.replace(WORD_START, " ")] += count
+        chunks = between_spaces(Words.of(spaced))
+    return chunks.take(np.arange(len(chunks)), prefix=WORD_START)
+
+
+def _by_library(words_of: Callable[[str], list[str]], documents: Words) -> Words:
+    counts: Counter[str] = Counter()
+    for text, count in zip(documents.texts(), documents.counts.tolist(), strict=True):
+        for word in words_of(text):
+            counts[word] += count
+    return Words.of(counts)
+
+
+def library_words(profile: TextProfile) -> Callable[[str], list[str]]:
+    """A function from a text to its words, by the library itself."""
+    library, byte_level = profile.library(), profile.byte_level
+    normalizer, pre_tokenizer = library.normalizer, library.pre_tokenizer
+
+    def words_of(text: str) -> list[str]:
+        text = normalizer.normalize_str(text) if normalizer else text
+        pieces = [piece for piece, _ in pre_tokenizer.pre_tokenize_str(text)] if pre_tokenizer else [text]
+        if byte_level:
+            return [token_bytes(piece).decode() for piece in pieces]
+        return [word for piece in pieces for word in _MARKED_WORD.findall(piece)]
+
+    return words_of
+
+
+def most_frequent(words: Words, limit: int) -> Words:
+    """At most `limit` words. Among equally rare words at the cut, those that came first stay."""
+    if len(words) <= limit:
+        return words
+    return words.take(np.sort(np.argsort(-words.counts, kind="stable")[:limit]))
+
+
+def add_up(parts: Iterable[Words], max_words: int | None = None) -> Words:
+    """Sum the counts of a source's shards. With `max_words`, never hold many more than twice as many."""
+    table = WordTable()
+    for part in parts:
+        table.add(part)
+        if max_words and len(table) > 2 * max_words:
+            kept, table = most_frequent(table.words(), max_words), WordTable()
+            table.add(kept)
+    return most_frequent(table.words(), max_words) if max_words else table.words()
+
+
+def count_lines(lines: Iterable[str], profile: TextProfile) -> Words:
+    return count_words(Words.of(Counter(filter(None, lines))), profile)

@@ -1,0 +1,231 @@
+"""Words with counts, held in flat arrays, and the hash table that adds them up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tokengraft._kernels import CODE_POINTS, character_at, eight_bytes, kernel, lean_kernel, prefetch
+
+_LOW_HALF = 0xFFFFFFFF
+_LOOK_AHEAD = 12
+
+
+@dataclass(frozen=True)
+class Words:
+    """Word i is the UTF-8 in data[offsets[i]:offsets[i + 1]], and occurs counts[i] times.
+
+    >>> Words.of({"né": 2, "a": 1}).offsets
+    array([0, 3, 4])
+    """
+
+    data: np.ndarray
+    offsets: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, counts: Mapping[str, int]) -> "Words":
+        data, offsets = pack_bytes([word.encode() for word in counts])
+        return cls(data, offsets, np.fromiter(counts.values(), np.int64, len(counts)))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def texts(self) -> list[str]:
+        data = self.data.tobytes()
+        return [data[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
+
+    def to_dict(self) -> dict[str, int]:
+        return dict(zip(self.texts(), self.counts.tolist(), strict=True))
+
+    def lengths(self) -> np.ndarray:
+        """Each word's length in characters."""
+        return _lengths(self.data, self.offsets)
+
+    def take(self, indices: np.ndarray, prefix: str = "") -> "Words":
+        """The words at these indices, each behind `prefix`."""
+        data, offsets = _gather(self.data, self.offsets, indices, pack_bytes([prefix.encode()])[0])
+        return Words(data, offsets, self.counts[indices])
+
+    def character_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """By code point: how often it occurs, and whether it ever follows another character in a word."""
+        return _character_counts(self.data, self.offsets, self.counts)
+
+
+def pack_bytes(items: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    offsets = np.zeros(len(items) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, items), np.int64, len(items)), out=offsets[1:])
+    return np.frombuffer(bytearray().join(items), np.uint8), offsets
+
+
+class WordTable:
+    """Numbers distinct byte strings in the order of their first appearance, and sums their counts."""
+
+    def __init__(self) -> None:
+        self._size = 0
+        self._slots = np.zeros(2**12, np.int64)  # 0, or a word's hash in the high half and its number + 1
+        self._data = np.empty(2**14, np.uint8)
+        self._offsets = np.zeros(2**11 + 1, np.int64)
+        self._counts = np.empty(2**11, np.int64)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def add_spans(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Add counts[i] to the word data[starts[i]:ends[i]], and return each span's word number."""
+        numbers = _hashes(data, starts, ends)  # _insert replaces each hash by the word's number
+        done = 0
+        while True:
+            table = (self._slots, self._data, self._offsets, self._counts)
+            done, self._size = _insert(*table, self._size, data, starts, ends, counts, numbers, done)
+            if done == len(starts):
+                return numbers
+            self._grow(int(ends[done] - starts[done]))
+
+    def add(self, words: Words) -> np.ndarray:
+        return self.add_spans(words.data, words.offsets[:-1], words.offsets[1:], words.counts)
+
+    def words(self) -> Words:
+        size = self._size
+        return Words(self._data[: self._offsets[size]], self._offsets[: size + 1], self._counts[:size])
+
+    def _grow(self, word_bytes: int) -> None:
+        if self._size == len(self._counts):
+            self._slots = _rehash(self._slots)
+            self._counts = enlarged(self._counts, 2 * self._size)
+            self._offsets = enlarged(self._offsets, 2 * self._size + 1)
+        else:
+            self._data = enlarged(self._data, 2 * len(self._data) + word_bytes)
+
+
+def enlarged(array: np.ndarray, length: int) -> np.ndarray:
+    """A longer copy. The added part is left untouched, so it takes no memory until it is used."""
+    larger = np.empty((length, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+@lean_kernel
+def _block(data: np.ndarray, at: int, end: int) -> np.uint64:
+    """Up to eight bytes of data[at:end] as a little-endian integer."""
+    if at + 8 <= len(data):
+        return eight_bytes(data, at) & (np.uint64(2**64 - 1) >> np.uint64(8 * max(0, 8 - (end - at))))
+    block = np.uint64(0)
+    for byte in range(at, end):
+        block |= np.uint64(data[byte]) << np.uint64(8 * (byte - at))
+    return block
+
+
+@kernel
+def _hashes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(starts), np.int32)
+    for span in range(len(starts)):
+        mixed = np.uint64(ends[span] - starts[span])
+        for at in range(starts[span], ends[span], 8):
+            mixed = (mixed ^ _block(data, at, ends[span])) * np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(32)
+        hashes[span] = mixed * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(33)
+    return hashes
+
+
+@lean_kernel
+def _same(first: np.ndarray, at: int, second: np.ndarray, start: int, length: int) -> bool:
+    for step in range(0, length, 8):
+        if _block(first, at + step, at + length) != _block(second, start + step, start + length):
+            return False
+    return True
+
+
+@lean_kernel
+def _insert(
+    slots: np.ndarray,
+    stored: np.ndarray,
+    offsets: np.ndarray,
+    totals: np.ndarray,
+    size: int,
+    data: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    counts: np.ndarray,
+    numbers: np.ndarray,
+    first: int,
+) -> tuple[int, int]:
+    """Insert spans from `first` until the table is full. Returns the next span and the table's size."""
+    mask = len(slots) - 1  # at most half of the slots are in use, so probing ends
+    for span in range(first, len(starts)):
+        prefetch(slots, numbers[min(span + _LOOK_AHEAD, len(starts) - 1)] & mask)
+        code, start, length = np.int64(numbers[span]), starts[span], ends[span] - starts[span]
+        slot = code & mask
+        while slots[slot]:
+            word = (slots[slot] & _LOW_HALF) - 1
+            alike = slots[slot] >> 32 == code and offsets[word + 1] - offsets[word] == length
+            if alike and _same(stored, offsets[word], data, start, length):
+                break
+            slot = (slot + 1) & mask
+        else:
+            word, at = size, offsets[size]
+            if size == len(totals) or at + length > len(stored):
+                return span, size
+            for step in range(length):
+                stored[at + step] = data[start + step]
+            size += 1
+            slots[slot], offsets[size], totals[word] = code << 32 | size, at + length, 0
+        totals[word] += counts[span]
+        numbers[span] = word
+    return len(starts), size
+
+
+@kernel
+def _rehash(slots: np.ndarray) -> np.ndarray:
+    larger = np.zeros(2 * len(slots), np.int64)
+    mask = len(larger) - 1
+    for entry in slots:
+        if entry:
+            slot = (entry >> 32) & mask
+            while larger[slot]:
+                slot = (slot + 1) & mask
+            larger[slot] = entry
+    return larger
+
+
+@kernel
+def _gather(
+    data: np.ndarray, offsets: np.ndarray, indices: np.ndarray, prefix: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    new_offsets = np.zeros(len(indices) + 1, np.int64)
+    for place, word in enumerate(indices):
+        new_offsets[place + 1] = new_offsets[place] + len(prefix) + offsets[word + 1] - offsets[word]
+    new_data = np.empty(new_offsets[-1], np.uint8)
+    at = 0
+    for word in indices:
+        for byte in prefix:
+            new_data[at] = byte
+            at += 1
+        for source in range(offsets[word], offsets[word + 1]):
+            new_data[at] = data[source]
+            at += 1
+    return new_data, new_offsets
+
+
+@kernel
+def _character_counts(data: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    totals = np.zeros(CODE_POINTS, np.int64)
+    follows = np.zeros(CODE_POINTS, np.bool_)
+    for word in range(len(counts)):
+        at = offsets[word]
+        while at < offsets[word + 1]:
+            point, after = character_at(data, at)
+            totals[point] += counts[word]
+            follows[point] |= at > offsets[word]
+            at = after
+    return totals, follows
+
+
+@kernel
+def _lengths(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    lengths = np.zeros(len(offsets) - 1, np.int64)
+    for word in range(len(lengths)):
+        for at in range(offsets[word], offsets[word + 1]):
+            lengths[word] += data[at] & 0xC0 != 0x80
+    return lengths

@@ -1,0 +1,126 @@
+"""The core chapter: how text becomes words, what the core holds, and how its merges fell in frequency."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tokengraft._analysis import bundled
+from tokengraft._analysis.wording import counted, listed, quoted
+from tokengraft._corpus import is_core
+from tokengraft._text.profiles import profile_name
+from tokengraft._text.splitting import library_words
+from tokengraft._views import display
+
+if TYPE_CHECKING:
+    from tokengraft._learn.vocabulary import Vocabulary
+    from tokengraft._pipeline.run import Run
+
+__all__ = ["core_contents", "merge_counts", "text_profile"]
+
+_PROFILES = {
+    "bert": "lowercases, strips every combining mark, and makes each punctuation mark and Han character a word. "
+    "That also deletes many Indic and Thai vowels, and Japanese voicing",
+    "script_aware": "folds case, width and optional diacritics, and keeps the marks that spell words",
+    "script_aware_cased": "folds width and optional diacritics, and keeps case and the marks that spell words",
+    "sentencepiece": "changes nothing but spaces, which become the `▁` that starts each word",
+    "qwen35": "changes nothing. It cuts between letters, single digits and punctuation, and a word keeps its marks "
+    "and the space before it",
+    "gpt2": "changes nothing. It cuts between letters, digits and punctuation, and also at every combining mark",
+}
+_CHART_POINTS = 160
+_EXAMPLES = 8
+
+
+def sample_lines(run: Run, most: int = 4) -> dict[str, str]:
+    """One model-written sentence in a few of the run's languages, in as many scripts as they offer."""
+    languages = [source.language for source in run.corpus().sources]
+    sample = bundled.sample_for([*languages, run.params.core_language or languages[0]]) or bundled.sample_for(
+        ["en"]
+    )
+    preferred = ["hi", "ar", "ja", "de"]
+
+    def rank(language: str) -> tuple[bool, int]:
+        return not is_core(language, run.params), [*preferred, language].index(language)
+
+    return {language: sample[language][0] for language in sorted(sample, key=rank)[:most]}
+
+
+def text_profile(run: Run) -> None:
+    """What the recipe's profile makes of a few sentences."""
+    base, profile = run._blueprint.base, run._blueprint.algorithm.profile
+    if base:
+        changed = ", with its regex made mark-aware" if run.params.mark_aware else ""
+        display.note(
+            f"Text is normalised and cut as {quoted(base.name)} does it{changed}. Model-written examples:"
+        )
+    else:
+        name = profile_name(run.params)
+        display.note(f"The `{name}` profile {_PROFILES[name]}. Model-written examples:")
+    words_of = library_words(profile)
+    rows = sample_lines(run).items()
+    display.tokens([(language, [word.replace(" ", "▁") for word in words_of(line)]) for language, line in rows])
+
+
+def core_contents(run: Run, core: Vocabulary) -> None:
+    """Where the core comes from, and what kinds of token it holds."""
+    blueprint = run._blueprint
+    if blueprint.base:
+        origin = f"the {blueprint.algorithm.label} vocabulary of {quoted(blueprint.base.name)}, unchanged"
+    elif blueprint.core_size:
+        names = [source.name for source in run.corpus().sources if is_core(source.language, run.params)]
+        origin = f"trained on {listed(map(quoted, names))}"
+    else:
+        origin = "not trained: it is only what every text needs, and all learning is left to the next chapter"
+    display.note(f"The core has {counted(len(core), 'token')}. It is {origin}.")
+    specials = {token["content"] for token in blueprint.algorithm.frame["added_tokens"]}
+    kinds: dict[str, list[str]] = {
+        "Special": [],
+        "Pretrained" if blueprint.base else "Alphabet": [],
+        "Learned": [],
+    }
+    special, plain, learned = kinds.values()
+    for token, count in zip(core.tokens, core._counts, strict=True):
+        (special if token in specials else learned if count else plain).append(token)
+    display.tokens(
+        [
+            (f"{kind}: {len(tokens):,}", tokens[:_EXAMPLES] if tokens is special else examples(run, tokens))
+            for kind, tokens in kinds.items()
+            if tokens
+        ]
+    )
+
+
+def examples(run: Run, tokens: list[str]) -> list[str]:
+    """A few tokens, evenly spread, in a form for people."""
+    places = np.unique(np.linspace(0, len(tokens) - 1, _EXAMPLES + 2).astype(int)[1:-1])
+    return [run._blueprint.algorithm.readable(tokens[place]) for place in places]
+
+
+def merge_counts(run: Run, vocabulary: Vocabulary) -> None:
+    """How often each merge was made, in the order of learning."""
+    import altair as alt
+
+    merged = [(token, count) for token, count in zip(vocabulary.tokens, vocabulary._counts, strict=True) if count]
+    if not merged:
+        return display.note("No merges were learned for these tokens, so there are no frequencies to chart.")
+    readable = run._blueprint.algorithm.readable
+    ranks = np.unique(np.geomspace(1, len(merged), _CHART_POINTS).round().astype(int)).tolist()
+    rows = [{"rank": rank, "token": readable(merged[rank - 1][0]), "count": merged[rank - 1][1]} for rank in ranks]
+    log, axis = alt.Scale(type="log"), alt.Axis(format="~s", tickCount=5)
+    display.chart(
+        alt.Chart(alt.Data(values=rows), title="How often does each learned token's pair occur?")
+        .mark_circle(size=36)
+        .encode(
+            x=alt.X("rank:Q", title="Merge, in the order of learning (log scale)", scale=log, axis=axis),
+            y=alt.Y("count:Q", title="Occurrences in training (log scale)", scale=log, axis=axis),
+            tooltip=["token:N", alt.Tooltip("rank:Q", format=","), alt.Tooltip("count:Q", format=",")],
+        )
+    )
+    first, last = rows[0], rows[-1]
+    display.note(
+        f"The first of {counted(len(merged), 'merge')} makes {quoted(first['token'])} and occurs "
+        f"{counted(first['count'], 'time')}. The last makes {quoted(last['token'])} and occurs "
+        f"{counted(last['count'], 'time')}. The chart shows {len(rows):,} of them."
+    )

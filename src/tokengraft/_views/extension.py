@@ -1,0 +1,201 @@
+"""The extension chapter: the candidates, what selection made of them, and what limits a pretrained base."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tokengraft._analysis.merged_words import merged_words
+from tokengraft._analysis.wording import counted, listed, percent, quoted
+from tokengraft._graft.bpe_record import merge_history
+from tokengraft._pipeline.what_if import Outcome, WhatIf
+from tokengraft._views import display
+from tokengraft._views.core import examples
+
+if TYPE_CHECKING:
+    from tokengraft._learn.vocabulary import Vocabulary
+    from tokengraft._pipeline.run import Run
+
+__all__ = ["base_limits", "candidates", "selection"]
+
+_CURVE_POINTS = 200
+
+
+def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
+    """What the merge loop was given, and what it found."""
+    params, growth = run.params, run._growth(core, run.counts())
+    languages = sorted({source.language for source in growth.sources})
+    letters = [token for token, count in zip(candidates.tokens, candidates._counts, strict=True) if not count]
+    learned = list(candidates.tokens[len(letters) :])
+    weighting = {
+        "every language has the same total weight": params.equal_languages and len(languages) > 1,
+        "counts are damped to the power 0.75": params.damp_counts,
+        "script groups are balanced": params.script_balanced,
+        "the recipe's `language_weights` apply": params.language_weights,
+    }
+    applied = [text for text, applies in weighting.items() if applies]
+    display.note(
+        f"The words of {listed(languages)} gave {counted(len(candidates), 'candidate')} for "
+        f"{counted(growth.size - len(growth.start), 'free id')}. "
+        + (f"In ranking pairs, {listed(applied)}." if applied else "Pairs were ranked by their plain counts.")
+    )
+    groups = {"New to the alphabet": letters, "Learned": learned}
+    display.tokens(
+        [(f"{name}: {len(tokens):,}", examples(run, tokens)) for name, tokens in groups.items() if tokens]
+    )
+
+
+def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
+    """How the additions were chosen from the candidates."""
+    facts, kept = additions._facts, set(additions.tokens)
+    passed_over = [token for token in candidates.tokens[: len(additions)] if token not in kept]
+    if "rounds" in facts:
+        display.note(
+            f"Over {facts['rounds']} rounds, each candidate was priced by the tokens that it saves under longest "
+            f"match. {counted(len(passed_over), 'token')} that the merge loop's own order would have kept made way "
+            "for later ones."
+        )
+    elif run.params.min_token_uses:
+        display.note(
+            f"{counted(facts['replaced'], 'token')} that the dev text uses fewer than "
+            f"{counted(run.params.min_token_uses, 'time')} made way for later ones that it does use."
+        )
+    else:
+        display.note(f"The first {counted(len(additions), 'candidate')} were taken, in their own order.")
+    if passed_over:
+        early = set(candidates.tokens[: len(additions)])
+        promoted = [token for token in additions.tokens if token not in early]
+        groups = {"Dropped": passed_over, "Taken instead": promoted}
+        display.tokens([(name, examples(run, tokens)) for name, tokens in groups.items() if tokens])
+    if "shares" in facts:
+        _fair_shares(facts["shares"])
+    elif run.params.fairness:
+        display.note("Without parallel `dev_data`, no capacity was moved between the languages.")
+    if additions.merges:
+        _compression(run, additions)
+
+
+def _fair_shares(shares: dict[str, dict[str, float]]) -> None:
+    import altair as alt
+
+    rows: list[dict[str, Any]] = [{"language": language, **share} for language, share in shares.items()]
+    rows.sort(key=lambda row: -row["weight"])
+    title, height = "Which languages did the dev text move capacity to?", display.bar_height(len(rows))
+    display.chart(
+        alt.Chart(alt.Data(values=rows), title=title, height=height)
+        .mark_circle(size=70, opacity=1)
+        .encode(
+            x=alt.X(
+                "weight:Q", title="Weight, against the median language (log scale)", scale=alt.Scale(type="log")
+            ),
+            y=alt.Y("language:N", title=None, sort=None, axis=alt.Axis(grid=True)),
+            tooltip=[
+                "language:N",
+                alt.Tooltip("weight:Q", format=".2f"),
+                alt.Tooltip("tokens_per_line:Q", title="dev tokens per line", format=".1f"),
+            ],
+        )
+    )
+    most, least = rows[0], rows[-1]
+    display.note(
+        f"{most['language']} pays {most['tokens_per_line']:.1f} tokens per dev line and weighs most. "
+        f"{least['language']} pays {least['tokens_per_line']:.1f} and weighs least."
+    )
+
+
+def _compression(run: Run, additions: Vocabulary) -> None:
+    import altair as alt
+
+    facts, history, target = additions._facts, list(merge_history(additions)), run.params.target_compression
+    before = len(run.core()) + len(additions) - len(history)
+    places = np.unique(np.linspace(0, len(history) - 1, _CURVE_POINTS).astype(int)).tolist()
+    curves = {"training": [(before + place + 1, history[place]["compression"]) for place in places]}
+    curves |= {"dev": facts["dev_curve"]} if "dev_curve" in facts else {}
+    rows = [
+        {"text": name, "size": size, "ratio": ratio} for name, curve in curves.items() for size, ratio in curve
+    ]
+    chart = (
+        alt.Chart(alt.Data(values=rows))
+        .mark_line(point=alt.OverlayMarkDef(size=12))
+        .encode(
+            x=alt.X("size:Q", title="Vocabulary size (tokens)", scale=alt.Scale(zero=False)),
+            y=alt.Y("ratio:Q", title="Characters per token"),
+            color=alt.Color("text:N", title=None, sort=list(curves)),
+            tooltip=["text:N", alt.Tooltip("size:Q", format=","), alt.Tooltip("ratio:Q", format=".3f")],
+        )
+    )
+    goal = alt.Chart(alt.Data(values=[{"target": target}])).mark_rule(
+        strokeDash=[4, 4], color=display.COLORS["neutral"]
+    )
+    layers = [chart, goal.encode(y="target:Q")] if target else [chart]
+    display.chart(alt.layer(*layers, title="How much text does a token carry as the vocabulary grows?"))
+    dev = f", and {facts['dev_compression']:.2f} on the dev text" if "dev_compression" in facts else ""
+    display.note(f"A token carries {history[-1]['compression']:.2f} characters of the training text{dev}.")
+    if target and facts["dev_compression"] >= target:
+        display.note(
+            f"{before + len(history):,} tokens is the smallest size that reaches the target of {target:g}."
+        )
+    elif target:
+        best = f"{facts['dev_compression']:.2f}"
+        display.warning(
+            f"The target of {target:g} is out of reach: {best} is the best. Raise `vocab_size` or add text."
+        )
+
+
+def base_limits(run: Run) -> None:
+    """For a pretrained base: what its normalizer, its regex and the promise to its core language cost."""
+    base, params = run._blueprint.base, run.params
+    if not base:
+        return display.note("This run has no pretrained base, so only the recipe sets its limits.")
+    what_if = WhatIf(run)
+    if not what_if.lines:
+        return display.note(
+            "The evaluation text has none of the new languages. Set `eval_data` to see the limits."
+        )
+    own = what_if.saved()
+    free = what_if.with_settings(keep_core_segmentation=False) if params.keep_core_segmentation else None
+    aware = None if params.mark_aware else what_if.with_settings(mark_aware=True)
+    outcomes = {
+        "The base": what_if.base(),
+        "This run": own,
+        "keep_core_segmentation=false": free,
+        "mark_aware=true": aware,
+    }
+    display.table([_outcome_row(name, outcome) for name, outcome in outcomes.items() if outcome])
+    findings = (
+        [
+            f"No token spans two of the pieces that the text is first cut into, so no vocabulary gets "
+            f"{listed(what_if.languages)} below {own.words_per_line:.1f} tokens a line. This one takes {own.tokens_per_line:.1f}."
+        ]
+        if run._blueprint.algorithm.profile.pre_tokenizer
+        else []
+    )
+    if aware and aware.tokens_per_line < 0.98 * own.tokens_per_line:
+        findings.append(
+            f"The base's regex cuts words at combining marks. `mark_aware=true` saves {_saving(own, aware)} of the "
+            "tokens, but llama.cpp has no name for that regex."
+        )
+    if free:
+        findings.append(
+            f"Leaving the core language's segmentation alone costs little here: lifting that saves {_saving(own, free)}."
+            if free.tokens_per_line > 0.98 * own.tokens_per_line
+            else f"The new text shares letters with the core language, and a new token must hold one that it does not. "
+            f"`keep_core_segmentation=false` lifts that and saves {_saving(own, free)} of the tokens, but the model "
+            "then meets new tokens in text that it already knew."
+        )
+    if base.tokenizer.normalizer and (merged := merged_words(base, what_if.lines)).examples:
+        findings.append(
+            f"The base's normalizer merges {percent(merged.share)} of the distinct words with another, such as "
+            f"{listed(map(quoted, merged.examples[0]))}. No new token can tell those apart."
+        )
+    display.bullets(findings)
+
+
+def _saving(before: Outcome, after: Outcome) -> str:
+    return f"{max(0, 1 - after.tokens_per_line / before.tokens_per_line):.0%}"
+
+
+def _outcome_row(name: str, outcome: Outcome) -> dict[str, Any]:
+    changed = f"{outcome.core_lines_changed:,} of {outcome.core_lines:,}" if outcome.core_lines else None
+    return {"Tokenizer": name, "Tokens per line": outcome.tokens_per_line, "Core-language lines changed": changed}
