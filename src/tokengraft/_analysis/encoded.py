@@ -26,7 +26,8 @@ class Encoded:
 def encode(tokenizer: LoadedTokenizer, lines: Sequence[str], unknown: int | None = None) -> Encoded:
     """Encode without special tokens. Given the `unknown` id, also count the characters that it covers."""
     encoder = tokenizer.tokenizer.encode_batch_fast if unknown is None else tokenizer.tokenizer.encode_batch
-    parts, lengths, lost = [np.empty(0, np.int32)], [], 0
+    parts, lost = [np.empty(0, np.int32)], 0
+    lengths: list[int] = []
     for batch in _batches(lines):
         try:
             encodings = encoder(batch, add_special_tokens=False)

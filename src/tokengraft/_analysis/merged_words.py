@@ -59,7 +59,7 @@ def _normal_forms(tokenizer: LoadedTokenizer, words: list[str]) -> list[str]:
     normalizer = tokenizer.tokenizer.normalizer
     if normalizer is None:
         return words
-    forms = []
+    forms: list[str] = []
     for start in range(0, len(words), 200):
         batch = words[start : start + 200]
         parts = normalizer.normalize_str(_SEPARATOR.join(["", *batch, ""])).split(_SEPARATOR)[1:-1]

@@ -12,7 +12,6 @@ from tokengraft._analysis.merged_words import MergedWords, merged_words, normali
 from tokengraft._analysis.reachability import unreachable
 from tokengraft._analysis.spelling import BYTES, Spelling
 from tokengraft._analysis.text import EvaluationText
-from tokengraft._corpus import base_language
 from tokengraft._loading import LoadedTokenizer
 from tokengraft._progress import bar
 
@@ -91,10 +90,6 @@ def renyi_efficiency(counts: np.ndarray, vocab_size: int) -> float | None:
     return abs(float(entropy / np.log(vocab_size)))
 
 
-def english_of(text: EvaluationText) -> str | None:
-    return next((language for language in text.lines if base_language(language) == "en"), None)
-
-
 def _ratio(numerator: float, denominator: float | None) -> float | None:
     return numerator / denominator if denominator else None
 
@@ -108,7 +103,7 @@ def _shared_tokens(measurement: Measurement, text: EvaluationText) -> dict[str, 
 
 def _add_language_figures(measurement: Measurement, text: EvaluationText) -> None:
     shared = _shared_tokens(measurement, text)
-    english = shared.get(english_of(text) or "")
+    english = shared.get(text.english or "")
     partial = [id for id, script in measurement.spelling.scripts.items() if script == BYTES]
     for language, encoded in measurement.encoded.items():
         size, tokens = text.sizes[language], len(encoded.ids)
@@ -164,5 +159,5 @@ def _add_overall_figures(measurement: Measurement, text: EvaluationText) -> None
         renyi_efficiency=renyi_efficiency(counts, len(spelling.tokens)),
         unused_tokens=len(unused),
         unreachable_tokens=len(measurement.unreachable),
-        english_changed_lines=rows.get(english_of(text) or "", {}).get("changed_lines"),
+        english_changed_lines=rows.get(text.english or "", {}).get("changed_lines"),
     )

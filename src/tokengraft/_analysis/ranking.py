@@ -17,9 +17,8 @@ def embedding_megabytes(vocab_size: int, width: int = EMBEDDING_WIDTH) -> float:
     return vocab_size * width * 4 / 1e6
 
 
-def ranking(analysis: Analysis, swept: list[str]) -> list[str]:
-    """`swept` names the tokenizers that one sweep made."""
-    findings = [_cheapest(analysis), _losses(analysis), _fairest(analysis), _last_step(analysis, swept)]
+def ranking(analysis: Analysis) -> list[str]:
+    findings = [_cheapest(analysis), _losses(analysis), _fairest(analysis), _last_step(analysis)]
     for name in analysis.measurements:
         findings += [
             f"{quoted(name)} retrieves {-row['difference']:.1f} points of nDCG@10 worse than "
@@ -64,19 +63,22 @@ def _fairest(analysis: Analysis) -> str | None:
     if len(ranked) < 2 or ranked[0][0] == ranked[-1][0]:
         return None
     (low, even), (high, uneven) = ranked[0], ranked[-1]
-    return f"{quoted(even)} serves the languages most evenly (Gini {low:.3f}), and {quoted(uneven)} least ({high:.3f})."
+    return (
+        f"Languages are served most evenly by {quoted(even)} (Gini {low:.3f}), "
+        f"and least by {quoted(uneven)} ({high:.3f})."
+    )
 
 
-def _last_step(analysis: Analysis, swept: list[str]) -> str | None:
+def _last_step(analysis: Analysis) -> str | None:
     """What the largest size buys over the one before it, each at its best."""
     costs: dict[int, float] = {}
-    for name in sorted(swept, key=lambda name: -analysis.mean(name, "tokens_per_line")):
+    for name in sorted(analysis.swept, key=lambda name: -analysis.mean(name, "tokens_per_line")):
         costs[analysis.measurements[name].overall["vocab_size"]] = analysis.mean(name, "tokens_per_line")
     for small, large in list(pairwise(sorted(costs)))[-1:]:
         saving = 1 - costs[large] / costs[small]
         return (
-            f"Going from {small:,} to {large:,} tokens {'saves' if saving >= 0 else 'adds'} {percent(abs(saving))} "
-            f"of the tokens per line, for {embedding_megabytes(large - small):,.1f} MB more of embeddings "
-            f"({EMBEDDING_WIDTH} float32 numbers a token)."
+            f"Going from {small:,} to {large:,} tokens {'saves' if saving >= 0 else 'adds'} "
+            f"{percent(abs(saving))} of the tokens per line, for {embedding_megabytes(large - small):,.1f} MB "
+            f"more of embeddings ({EMBEDDING_WIDTH} float32 numbers a token)."
         )
     return None

@@ -61,7 +61,7 @@ class Spelling:
 
     def readable(self, id: int) -> str:
         """A token for people: `▁` is a space, and `<0xE0>` a byte that is not a whole character."""
-        token = self._tokenizer.id_to_token(id)
+        token = self._tokenizer.id_to_token(id) or ""
         if self.byte_level:
             token = self.utf8(id, token).decode(errors="surrogateescape")
             token = re.sub("[\udc80-\udcff]", lambda match: f"<0x{ord(match[0]) - 0xDC00:02X}>", token)

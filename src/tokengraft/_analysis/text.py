@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tokengraft._corpus import script_of
+from tokengraft._corpus import base_language, script_of
 
 UNSPACED = {"Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"}
 _MIN_CORRELATION = 0.4
@@ -41,6 +41,11 @@ class EvaluationText:
             if lengths_agree(lengths[:, rows]):
                 return rows
         return np.empty(0, np.int64)
+
+    @property
+    def english(self) -> str | None:
+        """English's code in this text, if it has English."""
+        return next((language for language in self.lines if base_language(language) == "en"), None)
 
     @property
     def aligned(self) -> bool:

@@ -9,10 +9,9 @@ from tokengraft._analysis.encoded import encode, unknown_id
 from tokengraft._analysis.spelling import Spelling
 from tokengraft._errors import InputError
 from tokengraft._loading import LoadedTokenizer
+from tokengraft._markup import visible
 
 _BACKGROUNDS = (153, 223, 157, 218)  # pale colours of the 256, under black text
-# Characters that a terminal obeys, or that reorder the line around them.
-_CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def tokenization(tokenizer: LoadedTokenizer, text: str) -> dict[str, Any]:
@@ -39,7 +38,8 @@ def tokenization(tokenizer: LoadedTokenizer, text: str) -> dict[str, Any]:
 def describe(tokenizer: LoadedTokenizer, text: str, as_json: bool, color: bool) -> str:
     facts = tokenization(tokenizer, text)
     if as_json:
-        return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(facts, ensure_ascii=False))
+        plain = json.dumps(facts, ensure_ascii=False)
+        return plain if visible(plain) == plain else json.dumps(facts)
     characters = [character.replace(" ", "▁") for character in text]
     rows = {
         f"Characters ({len(text):,})": _chips(characters, color),
@@ -62,7 +62,7 @@ def _chips(pieces: list[str], color: bool) -> str:
     >>> print(_chips(["a", "\x1b[2J"], color=False))
     a \x1b[2J
     """
-    pieces = [_CONTROLS.sub(lambda match: ascii(match[0])[1:-1], piece) for piece in pieces]
+    pieces = [visible(piece) for piece in pieces]
     if color:
         pieces = [f"\x1b[38;5;16;48;5;{shade}m{piece}\x1b[0m" for piece, shade in zip(pieces, cycle(_BACKGROUNDS))]
     return " ".join(pieces)

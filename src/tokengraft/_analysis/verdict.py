@@ -78,8 +78,8 @@ class Verdict:
 
     def _summary(self) -> str:
         mean, core = self.analysis.mean, "The base" if self.extends else "The core alone"
-        text = f"The tokenizer takes {mean(MERGED, 'tokens_per_line'):.1f} tokens per line {over(self.analysis.focus)}."
-        text += f" {core} takes {mean(CORE, 'tokens_per_line'):.1f}"
+        text = f"The tokenizer takes {mean(MERGED, 'tokens_per_line'):.1f} tokens per line "
+        text += f"{over(self.analysis.focus)}. {core} takes {mean(CORE, 'tokens_per_line'):.1f}"
         if (lost := mean(CORE, "unk_char_share")) > HEAVY_LOSS:
             return f"{text}, while losing {percent(lost)} of the characters."
         return f"{text}."
@@ -90,11 +90,7 @@ class Verdict:
             return None
         language, *others = lost
         text = f"{quoted(language)} loses {percent(lost[language])} of its characters to the unknown token"
-        text += (
-            f", and {listed(others, 4)} also over {percent(min(lost.values()) // 0.001 / 1000)}."
-            if others
-            else "."
-        )
+        text += f", and {listed(others, 4)} less." if others else "."
         missing = missing_characters(self.merged.tokenizer, self.text.lines[language])
         if not self.is_trained(language):
             return f"{text} It is not in the training text. If you need it, add it to `sources` or `data`."
@@ -103,7 +99,7 @@ class Verdict:
                 f"{text} Set `text_profile=script_aware`, which loses no word to its length or to one character."
             )
         if not missing:
-            return f"{text} The base drops a whole word that is too long, or that it cannot continue: try another `base_tokenizer`."
+            return f"{text} The base drops a whole word that is too long: try another `base_tokenizer`."
         lift = ", or raise `limit_alphabet`" if self.params.limit_alphabet else ""
         return f"{text} Add {listed(missing, 5)} to `base_alphabet`{lift}."
 
@@ -197,7 +193,7 @@ class Verdict:
             else:
                 cure = "Set `keep_core_segmentation=true`, or retrain the model on that language too."
             lines = self.text.sizes[language].lines
-            return f"{changed:,} of {lines:,} lines in {quoted(language)} are not split as the base splits them. {cure}"
+            return f"{changed:,} of {lines:,} lines in {quoted(language)} are split in a new way. {cure}"
         return None
 
     def _same_script(self) -> str | None:
@@ -243,7 +239,7 @@ class Verdict:
         unused = overall["unused_tokens"] / overall["vocab_size"]
         if self.extends or self._unmeasured() or tokens < 10 * overall["vocab_size"] or unused <= _UNUSED_TOKENS:
             return None
-        return f"{percent(unused)} of the vocabulary is never used in {tokens:,} tokens. Lower {self.size}, or {cure}."
+        return f"{percent(unused)} of the vocabulary is unused in this long text. Lower {self.size}, or {cure}."
 
     def _folding(self) -> str | None:
         for language, share in self._above("merged_word_share", _MERGED_WORDS).items():

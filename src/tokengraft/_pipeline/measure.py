@@ -9,12 +9,13 @@ from tokengraft._analysis.analysis import CORE, MERGED, Analysis, analyse, with_
 from tokengraft._analysis.retrieval import Pairs
 from tokengraft._analysis.text import EvaluationText, main_script
 from tokengraft._analysis.verdict import Verdict
-from tokengraft._analysis.wording import quoted
+from tokengraft._analysis.wording import listed, quoted
 from tokengraft._cache import Cache
 from tokengraft._corpus import (
     Corpus,
     base_language,
     dominant_script,
+    is_core,
     read_following_rows,
     read_pairs,
     read_texts,
@@ -62,7 +63,10 @@ def choose_text(params: Params, cache: Cache, corpus: Corpus) -> EvaluationText:
     if params.eval_data:
         return given_text(params.eval_data, params)
     if following := _with_text(read_following_rows(params, cache)):
-        return EvaluationText(following, "the rows that follow each source's training rows")
+        origin = "the rows that follow each source's training rows"
+        if params.base_tokenizer and (core := _core_sample(params, following)):  # to see that it does not change
+            return EvaluationText(following | core, f"{origin}, and for {listed(core)} {bundled.ORIGIN}")
+        return EvaluationText(following, origin)
     return EvaluationText(_sample(params, corpus), bundled.ORIGIN, is_sample=True)
 
 
@@ -101,6 +105,10 @@ def _sample(params: Params, corpus: Corpus) -> dict[str, list[str]]:
     if not lines:
         scripts = set(map(dominant_script, corpus.sources))
         lines = {code: text for code, text in bundled.whole_sample().items() if main_script(text) in scripts}
-    if params.core_language and base_language(params.core_language) not in map(base_language, lines):
-        lines |= bundled.sample_for([params.core_language])
-    return dict(sorted(lines.items())) or bundled.sample_for(["en"])
+    return dict(sorted((lines | _core_sample(params, lines)).items())) or bundled.sample_for(["en"])
+
+
+def _core_sample(params: Params, present: dict[str, list[str]]) -> dict[str, list[str]]:
+    if params.core_language is None or any(is_core(language, params) for language in present):
+        return {}
+    return bundled.sample_for([params.core_language])

@@ -1,0 +1,278 @@
+"""What the analysis chapter and the comparison show. Every sentence is computed from the figures."""
+
+from collections import Counter
+
+from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, Analysis
+from tokengraft._analysis.retrieval import AS_TYPED, MEAN, UNACCENTED
+from tokengraft._analysis.wording import counted, listed, percent, quoted
+from tokengraft._errors import InputError
+from tokengraft._views import display
+from tokengraft._views import metric_charts as charts
+from tokengraft._views.metric_charts import Metric
+
+__all__ = ["by_language", "heatmap", "overall", "retrieval", "scripts", "side_by_side", "verdict"]
+
+_METRICS = {
+    "tokens_per_line": Metric("How many tokens does a line take?", "Tokens per line", ".1f"),
+    "bytes_per_token": Metric("How much text does a token carry?", "UTF-8 bytes per token", ".2f"),
+    "characters_per_token": Metric("How many characters does a token carry?", "Characters per token", ".2f"),
+    "tokens_per_word": Metric(
+        "Into how many tokens does a word fall?",
+        "Tokens per word",
+        ".2f",
+        "No language here puts spaces between its words, so tokens per word is not defined.",
+    ),
+    "premium_over_english": Metric(
+        "What does the same content cost, against English?",
+        "Tokens, as a multiple of English's",
+        ".2f",
+        "The premium needs English and its translations, aligned line by line. This text is not that.",
+    ),
+    "unk_char_share": Metric(
+        "How much text is lost to the unknown token?",
+        "Share of characters lost",
+        ".2%",
+        "No character of this text is lost to an unknown token.",
+        rewards_loss=False,
+    ),
+    "merged_word_share": Metric(
+        "How many words does normalisation make the same as another?",
+        "Share of distinct words",
+        ".1%",
+        "Normalisation makes no two words of this text the same, leaving case aside.",
+        rewards_loss=False,
+    ),
+}
+_MOST_SCRIPTS, _MOST_EXAMPLES = 14, 12
+
+
+def verdict(analysis: Analysis) -> None:
+    """The findings, and the text that they rest on."""
+    display.bullets(analysis.findings)
+    text = analysis.text
+    lines, languages = sum(size.lines for size in text.sizes.values()), len(text.lines)
+    sentence = f"Measured on {text.origin}: {counted(lines, 'line')} in {counted(languages, 'language')}."
+    if text.aligned:
+        sentence += " The lines are translations of each other, so languages can be compared."
+    elif languages > 1:
+        sentence += (
+            " The lines are not aligned across languages: compare tokenizers, not one language with another."
+        )
+    display.note(sentence)
+
+
+def by_language(analysis: Analysis, column: str) -> None:
+    """Chart one column of metrics.csv, such as `tokens_per_line`."""
+    if column not in _METRICS:
+        raise InputError(f"There is no chart of {column!r}. Choose one of: {', '.join(_METRICS)}.")
+    metric, lead = _METRICS[column], _lead(analysis)
+    names = list(analysis.measurements) if column == "tokens_per_line" else _finished(analysis)
+    order = list(analysis.column(lead, column))
+    if not metric.rewards_loss:  # these are zero for most languages
+        order = [x for x in order if any(analysis.measurements[name].languages[x][column] for name in names)]
+    if not order:
+        return display.note(metric.absent)
+    display.chart(charts.language_chart(analysis, names, column, metric, order))
+    sentences = [_range(analysis, lead, column)]
+    if left_out := [language for language in analysis.text.lines if language not in order]:
+        reason = "It is not defined for" if metric.rewards_loss else "It is zero for"
+        sentences.append(f"{reason} {listed(left_out)}.")
+    if column == "unk_char_share" and analysis.bare_core:
+        sentences.append(f"The core alone loses {percent(analysis.mean(CORE, column))} on average.")
+    display.note(" ".join(sentences))
+    if column == "merged_word_share":
+        _merged_examples(analysis, names)
+
+
+def overall(analysis: Analysis) -> None:
+    """Gini, Rényi efficiency, unused and unreachable tokens, and changed lines."""
+    figures = {name: measurement.overall for name, measurement in analysis.measurements.items()}
+    first = next(iter(figures))
+    titles = {
+        "vocab_size": ("Tokens in the vocabulary", ","),
+        "gini": ("Gini of tokens per aligned line (0 is even)", ".3f"),
+        "renyi_efficiency": ("Rényi efficiency (1 is even use of every token)", ".3f"),
+        "unused_tokens": ("Tokens that this text does not use", ","),
+        "unreachable_tokens": ("Tokens for which no text was found", ","),
+        "english_changed_lines": (f"English lines not split as by {first}", ","),
+    }
+    panels = {}
+    for column, (title, number_format) in titles.items():
+        if values := {name: row[column] for name, row in figures.items() if row[column] is not None}:
+            panels[title] = (number_format, values)
+    display.chart(charts.overall_chart(analysis, panels))
+    lead = analysis.measurements[_lead(analysis)]
+    tokens = sum(row["tokens"] for row in lead.languages.values())
+    sentences = [] if analysis.text.aligned else ["Gini needs aligned text in two or more languages."]
+    if tokens < 10 * lead.overall["vocab_size"]:
+        sentences.append(
+            f"The text is only {counted(tokens, 'token')} long, so many tokens go unused for that alone."
+        )
+    if lead.unreachable:
+        examples = listed(map(lead.spelling.readable, lead.unreachable[::-1]), 5)
+        sentences.append(f"For {quoted(lead.name)}, no text was found for {examples}.")
+    display.note(
+        " ".join([*sentences, *_changes(analysis)]) or f"Some text yields each token of {quoted(lead.name)}."
+    )
+
+
+def scripts(analysis: Analysis) -> None:
+    """The share of the vocabulary that each script holds."""
+    names, lead = _finished(analysis), analysis.measurements[_lead(analysis)]
+    largest: Counter[str] = Counter()
+    for name in names:
+        measurement = analysis.measurements[name]
+        largest.update({x: count / measurement.scripts.total() for x, count in measurement.scripts.items()})
+    shown = sorted((script for script, _ in largest.most_common(_MOST_SCRIPTS)), key=lambda x: -lead.scripts[x])
+    groups = {script: [script] for script in shown}
+    if others := [script for script in largest if script not in groups]:
+        groups["Other scripts"] = others
+    rows = []
+    for name in names:
+        measurement = analysis.measurements[name]
+        for label, members in groups.items():
+            tokens = sum(measurement.scripts[script] for script in members)
+            used = sum(measurement.used_scripts[script] for script in members)
+            share = tokens / measurement.scripts.total()
+            rows.append({"tokenizer": name, "script": label, "tokens": tokens, "used": used, "share": share})
+    display.chart(charts.script_chart(analysis, names, rows, list(groups)))
+    script, tokens = lead.scripts.most_common(1)[0]
+    display.note(
+        f"The largest group in {quoted(lead.name)} is {script}, with {percent(tokens / lead.scripts.total())} of "
+        f"the vocabulary. This text uses {lead.used_scripts[script]:,} of those {tokens:,} tokens."
+    )
+
+
+def heatmap(analysis: Analysis) -> None:
+    """Tokens per line for every language and tokenizer."""
+    names, lead = _finished(analysis), _lead(analysis)
+    if len(names) < 2:
+        return display.note("There is nothing to compare with. Name other runs or Hub models in `baselines`.")
+    reference, rows, wins = analysis.column(lead, "tokens_per_line"), [], Counter[str]()
+    for language, cost in reference.items():
+        cells: list[dict] = []
+        for name in names:
+            row = analysis.measurements[name].languages[language]
+            value, lost = row["tokens_per_line"], row["unk_char_share"]
+            cells.append(
+                {"language": charts.language_label(analysis, language), "tokenizer": name, "value": value}
+                | {"ratio": value / cost if value and cost else 1, "lost": lost}
+                | {"label": f"{value:.1f}{'*' if lost > HEAVY_LOSS else ''}"}
+            )
+        whole = [cell for cell in cells if cell["lost"] <= HEAVY_LOSS]
+        wins.update(cell["tokenizer"] for cell in whole if cell["value"] == min(x["value"] for x in whole))
+        rows += cells
+    display.chart(charts.heatmap_chart(rows, names, [row["language"] for row in rows[:: len(names)]], lead))
+    if wins:
+        places = ", ".join(f"{quoted(name)} in {counted(count, 'language')}" for name, count in wins.most_common())
+        display.note(f"The fewest tokens, among those that keep the text and counting ties: {places}.")
+
+
+def retrieval(analysis: Analysis) -> None:
+    """Differences in nDCG@10 from the reference tokenizer, with their intervals."""
+    if not analysis.retrieval:
+        return display.note("This was not measured. Set `retrieval_data` to files of `query` and `pos` pairs.")
+    reference = analysis.retrieval[0]["reference"]
+    names = [name for name in _finished(analysis) if name != reference]
+    means = {(row["tokenizer"], row["queries"]): row for row in analysis.retrieval if row["language"] == MEAN}
+    if names:
+        display.chart(charts.retrieval_chart(analysis, [x for x in analysis.retrieval if x["tokenizer"] in names]))
+    display.table(
+        [
+            {
+                "Tokenizer": name,
+                "Mean nDCG@10": means[name, AS_TYPED]["ndcg_at_10"],
+                "With unaccented queries": means[name, UNACCENTED]["ndcg_at_10"],
+            }
+            for name in [reference, *names]
+        ],
+        {"Mean nDCG@10": ".1f", "With unaccented queries": ".1f"},
+    )
+    alarms = {name: list(dict.fromkeys(row["language"] for row in analysis.alarms(name))) for name in names}
+    if sounding := [f"{quoted(name)} in {listed(languages)}" for name, languages in alarms.items() if languages]:
+        display.warning(f"Clearly worse than {quoted(reference)}: {'; '.join(sounding)}.")
+    elif names:
+        display.note(f"No language is clearly worse than with {quoted(reference)}.")
+    if analysis.bare_core and reference == CORE:
+        display.note(
+            "The core alone is an easy reference. Name the tokenizer that you would replace in `baselines`."
+        )
+
+
+def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: int | None = None) -> None:
+    """One line of each language as every tokenizer splits it. By default, up to five scripts and a short line."""
+    text, lead = analysis.text, _lead(analysis)
+    if languages is None:
+        costs = analysis.column(lead, "tokens_per_line", analysis.focus)
+        dearest = {text.sizes[language].script: language for language in reversed(costs)}
+        languages = [language for language in costs if language in dearest.values()][:4]
+        languages = [*dict.fromkeys([*filter(None, [text.english]), *languages])]
+    if unknown := [language for language in languages if language not in text.lines]:
+        raise InputError(f"The evaluation text has no {unknown[0]!r}. It has: {', '.join(text.lines)}.")
+    for language in languages:
+        lines = text.lines[language]
+        row = _short_line(analysis, languages[0] if text.aligned else language) if line is None else line
+        if not 0 <= row < len(lines):
+            raise InputError(f"There is no line {row} in {language}. Choose from 0 to {len(lines) - 1}.")
+        shown = lines[row] if len(lines[row]) <= 300 else lines[row][:300] + "…"
+        splits = {name: measurement.spelling.split(shown) for name, measurement in analysis.measurements.items()}
+        display.tokens([(language, [shown]), *((f"{x}: {len(pieces)}", pieces) for x, pieces in splits.items())])
+
+
+def _finished(analysis: Analysis) -> list[str]:
+    """The tokenizers that somebody might use."""
+    return [name for name in analysis.measurements if not (analysis.bare_core and name == CORE)]
+
+
+def _lead(analysis: Analysis) -> str:
+    """The tokenizer by which languages are sorted, and about which sentences speak."""
+    return analysis.subject or next(iter(analysis.measurements))
+
+
+def _range(analysis: Analysis, name: str, column: str) -> str:
+    values = analysis.column(name, column, analysis.focus)
+    values = values if any(values.values()) else analysis.column(name, column)
+    number_format = _METRICS[column].format
+    texts = [
+        f"{percent(value) if '%' in number_format else format(value, number_format)} in {quoted(language)}"
+        for language, value in values.items()
+    ]
+    if not any(values.values()):
+        return f"With {quoted(name)} this is zero throughout."
+    if len(texts) == 1:
+        return f"With {quoted(name)} this is {texts[0]}."
+    if not _METRICS[column].rewards_loss:
+        return f"With {quoted(name)} the highest is {texts[0]}."
+    return f"With {quoted(name)} this runs from {texts[-1]} to {texts[0]}."
+
+
+def _merged_examples(analysis: Analysis, names: list[str]) -> None:
+    name = max([_lead(analysis), *names], key=lambda x: any(analysis.column(x, "merged_word_share").values()))
+    merged = analysis.measurements[name].merged_words
+    rows = [
+        {"Language": language, "Share": share}
+        | {f"The same word to {name}": ";  ".join(" = ".join(group[:4]) for group in merged[language].examples)}
+        for language, share in analysis.column(name, "merged_word_share").items()
+        if share
+    ]
+    display.table(rows, {"Share": ".1%"}, max_rows=_MOST_EXAMPLES)
+
+
+def _changes(analysis: Analysis) -> list[str]:
+    language, name = analysis.text.english, analysis.subject
+    if not (language and name):
+        return []
+    row = analysis.measurements[name].languages[language]
+    if not row["changed_lines"]:
+        return [f"Each of the {counted(row['lines'], 'English line')} is split exactly as by the core."]
+    return [
+        f"Ids never move, but a new token can win the match: {row['changed_lines']:,} of "
+        f"{counted(row['lines'], 'English line')} changed, and {row['longer_lines']:,} became longer."
+    ]
+
+
+def _short_line(analysis: Analysis, language: str) -> int:
+    """Of the first lines, the one that is nearest to 60 characters."""
+    lines = analysis.text.lines[language]
+    rows = analysis.text.shared_rows.tolist() or [row for row, line in enumerate(lines) if line.strip()]
+    return min(rows[:50], key=lambda row: abs(len(lines[row]) - 60))

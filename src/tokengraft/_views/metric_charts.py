@@ -1,0 +1,186 @@
+"""The charts of an analysis. A tokenizer has one colour and one shape in all of them."""
+
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import altair as alt
+
+from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, MERGED, Analysis
+from tokengraft._analysis.retrieval import AS_TYPED, MEAN, UNACCENTED
+from tokengraft._analysis.wording import percent
+from tokengraft._views.display import COLORS, PALETTE, bar_height
+
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+_MOST_BARS = 18  # past this, dots take less room
+_WIDTH = 480
+
+
+@dataclass(frozen=True)
+class Metric:
+    question: str
+    unit: str
+    format: str
+    absent: str = "No language has this figure."  # why there may be nothing to draw
+    rewards_loss: bool = True  # whether a tokenizer that drops text looks better for it
+
+
+def data(rows: list[dict]) -> Any:
+    return alt.InlineData(values=rows)
+
+
+def color(names: list[str], analysis: Analysis, legend: bool = True) -> Any:
+    fixed = {name: COLORS[name] for name in (CORE, MERGED) if name in analysis.measurements}
+    spare = cycle(shade for shade in PALETTE if shade not in fixed.values())
+    shades = {name: fixed.get(name) or next(spare) for name in analysis.measurements}
+    scale = alt.Scale(domain=names, range=[shades[name] for name in names])
+    key = alt.Legend(title=None, columns=_legend_columns(names)) if legend and len(names) > 1 else None
+    return alt.Color("tokenizer:N", scale=scale, legend=key)
+
+
+def shape(names: list[str], analysis: Analysis) -> Any:
+    shapes = dict(zip(analysis.measurements, cycle(_SHAPES)))
+    key = alt.Legend(title=None, columns=_legend_columns(names)) if len(names) > 1 else None
+    return alt.Shape("tokenizer:N", scale=alt.Scale(domain=names, range=[shapes[x] for x in names]), legend=key)
+
+
+def language_label(analysis: Analysis, language: str) -> str:
+    return language if language in analysis.focus else f"{language} (not trained)"
+
+
+def language_chart(analysis: Analysis, names: list[str], column: str, metric: Metric, order: list[str]) -> Any:
+    """A row for each language of `order`, and in it a bar or a dot for each tokenizer."""
+    rows = [
+        {
+            "language": language_label(analysis, language),
+            "tokenizer": name,
+            "value": value,
+            "lost": analysis.measurements[name].languages[language]["unk_char_share"],
+        }
+        for name in names
+        for language, value in analysis.column(name, column, order).items()
+    ]
+    fades = metric.rewards_loss and any(row["lost"] > HEAVY_LOSS for row in rows)
+    subtitle = f"Pale: over {percent(HEAVY_LOSS)} of the characters are lost, which flatters the figure."
+    chart = alt.Chart(data(rows), title=alt.Title(metric.question, subtitle=subtitle if fades else "")).encode(
+        x=alt.X(
+            "value:Q", title=metric.unit, axis=alt.Axis(format="~%" if "%" in metric.format else "~r", tickCount=6)
+        ),
+        y=alt.Y("language:N", title=None, sort=[language_label(analysis, language) for language in order]),
+        color=color(names, analysis),
+        opacity=alt.condition(f"{str(fades).lower()} && datum.lost > {HEAVY_LOSS}", alt.value(0.35), alt.value(1)),
+        tooltip=["language:N", "tokenizer:N", alt.Tooltip("value:Q", title=metric.unit, format=metric.format)],
+    )
+    if len(names) == 1 or len(rows) <= _MOST_BARS:
+        chart = chart.mark_bar().encode(yOffset=alt.YOffset("tokenizer:N", sort=names))
+        return chart.properties(width=_WIDTH, height=bar_height(len(rows)))
+    chart = chart.mark_point(filled=True, size=60).encode(shape=shape(names, analysis))
+    return chart.properties(width=_WIDTH, height=bar_height(len(order))).configure_axisY(grid=True)
+
+
+def overall_chart(analysis: Analysis, panels: dict[str, tuple[str, dict[str, float]]]) -> Any:
+    """`panels` maps a title to a number format and each tokenizer's value."""
+    charts = []
+    for title, (number_format, values) in panels.items():
+        rows = [{"tokenizer": name, "value": value} for name, value in values.items()]
+        scale = alt.Scale(domain=[0, max(values.values()) * 1.15 or 1], nice=False)
+        base = alt.Chart(data(rows)).encode(
+            x=alt.X("value:Q", axis=None, scale=scale),
+            y=alt.Y("tokenizer:N", title=None, sort=list(values)),
+            tooltip=["tokenizer:N", alt.Tooltip("value:Q", title=title, format=number_format)],
+        )
+        bars = base.mark_bar().encode(color=color(list(analysis.measurements), analysis, legend=False))
+        labels = base.mark_text(align="left", dx=4).encode(text=alt.Text("value:Q", format=number_format))
+        heading = alt.Title(title, fontSize=12, fontWeight="normal", offset=4)
+        charts.append((bars + labels).properties(title=heading, width=_WIDTH - 80, height=18 * len(rows)))
+    return alt.vconcat(*charts, title="How does each vocabulary do as a whole?", spacing=14)
+
+
+def script_chart(analysis: Analysis, names: list[str], rows: list[dict], order: list[str]) -> Any:
+    chart = alt.Chart(data(rows), title="Which scripts hold the vocabulary?").encode(
+        x=alt.X("share:Q", title="Share of the vocabulary", axis=alt.Axis(format="~%", tickCount=6)),
+        y=alt.Y("script:N", title=None, sort=order),
+        color=color(names, analysis),
+        tooltip=[
+            "tokenizer:N",
+            "script:N",
+            alt.Tooltip("share:Q", format=".1%"),
+            alt.Tooltip("tokens:Q", format=","),
+            alt.Tooltip("used:Q", title="used by this text", format=","),
+        ],
+    )
+    if len(names) <= 2:
+        chart = chart.mark_bar().encode(yOffset=alt.YOffset("tokenizer:N", sort=names))
+        return chart.properties(width=_WIDTH - 60, height=bar_height(len(order)) * (len(names) + 1) // 2)
+    chart = chart.mark_point(filled=True, size=60, opacity=1).encode(shape=shape(names, analysis))
+    return chart.properties(width=_WIDTH - 60, height=bar_height(len(order))).configure_axisY(grid=True)
+
+
+def heatmap_chart(rows: list[dict], names: list[str], order: list[str], reference: str) -> Any:
+    subtitle = f"Each cell is tokens per line, coloured against {reference}."
+    if any(row["lost"] > HEAVY_LOSS for row in rows):
+        subtitle += f" Grey, with a *: over {percent(HEAVY_LOSS)} of the characters are lost."
+    angle = 0 if max(map(len, names)) <= 12 and len(names) <= 6 else -30
+    axis = alt.Axis(orient="top", labelAngle=angle, labelAlign="left" if angle else "center", labelOverlap=False)
+    base = alt.Chart(data(rows)).encode(
+        x=alt.X("tokenizer:N", title=None, sort=names, axis=axis),
+        y=alt.Y("language:N", title=None, sort=order),
+        tooltip=[
+            "language:N",
+            "tokenizer:N",
+            alt.Tooltip("value:Q", title="tokens per line", format=".1f"),
+            alt.Tooltip("ratio:Q", title="times the reference", format=".2f"),
+            alt.Tooltip("lost:Q", title="characters lost", format=".2%"),
+        ],
+    )
+    scale = alt.Scale(
+        type="log", domain=[0.5, 1, 2], range=["#56B4E9", "#F7F7F7", "#EE8F45"], clamp=True, interpolate="rgb"
+    )
+    legend = alt.Legend(title="Times the tokens", values=[0.5, 1, 2], format=".1f", orient="bottom")
+    shade = alt.Color("ratio:Q", scale=scale, legend=legend)
+    cells = base.mark_rect(stroke="white").encode(
+        color=alt.condition(f"datum.lost <= {HEAVY_LOSS}", shade, alt.value("#C8C8C8"))
+    )
+    labels = base.mark_text(fontSize=11).encode(text="label:N", color=alt.value("#111111"))
+    title = alt.Title("Which tokenizer is cheapest in each language?", subtitle=subtitle)
+    width = min(90 * len(names), max(_WIDTH, 42 * len(names)))
+    return (cells + labels).properties(title=title, width=width, height=bar_height(len(order)))
+
+
+def retrieval_chart(analysis: Analysis, rows: list[dict]) -> Any:
+    names = list(dict.fromkeys(row["tokenizer"] for row in rows))
+    first = analysis.subject if analysis.subject in names else names[0]
+    ranked = sorted((row for row in rows if row["tokenizer"] == first), key=lambda row: row["difference"])
+    order = [*dict.fromkeys(row["language"] for row in ranked if row["language"] != MEAN), MEAN]
+    base = alt.Chart().encode(
+        y=alt.Y("language:N", title=None, sort=order),
+        yOffset=alt.YOffset("tokenizer:N", sort=names),
+        color=color(names, analysis),
+        tooltip=[
+            "language:N",
+            "tokenizer:N",
+            alt.Tooltip("ndcg_at_10:Q", title="nDCG@10", format=".1f"),
+            alt.Tooltip("difference:Q", format="+.1f"),
+            alt.Tooltip("difference_low:Q", title="from", format="+.1f"),
+            alt.Tooltip("difference_high:Q", title="to", format="+.1f"),
+        ],
+    )
+    unit = "Difference in nDCG@10 (points)"
+    intervals = base.mark_rule(strokeWidth=2).encode(
+        x=alt.X("difference_low:Q", title=unit), x2="difference_high:Q"
+    )
+    dots = base.mark_point(filled=True, size=45, opacity=1).encode(x=alt.X("difference:Q", title=unit))
+    zero = alt.Chart().mark_rule(color=COLORS["neutral"], tooltip=False).encode(x=alt.datum(0))
+    height = max(bar_height(len(order)), 11 * len(names) * len(order))
+    layers = alt.layer(zero, intervals, dots, data=data(rows)).properties(width=_WIDTH // 2, height=height)
+    header = alt.Header(labelExpr="'Queries ' + datum.value")
+    title = alt.Title(
+        f"Does search over tokens find more or less than with {rows[0]['reference']}?",
+        subtitle="Right of zero is better. The lines are 95% bootstrap intervals.",
+    )
+    column = alt.Column("queries:N", title=None, sort=[AS_TYPED, UNACCENTED], header=header)
+    return layers.facet(column=column, title=title)
+
+
+def _legend_columns(names: list[str]) -> int:
+    return max(1, _WIDTH // (30 + 7 * max(map(len, names))))
