@@ -70,7 +70,7 @@ def core_contents(run: Run, core: Vocabulary) -> None:
         origin = f"the {blueprint.algorithm.label} vocabulary of {quoted(blueprint.base.name)}, unchanged"
     elif blueprint.core_size:
         names = [source.name for source in run.corpus().sources if is_core(source.language, run.params)]
-        origin = f"trained on {listed(map(quoted, names))}"
+        origin = f"trained on {listed(names)}"
     else:
         origin = "not trained: it is only what every text needs, and all learning is left to the next chapter"
     display.note(f"The core has {counted(len(core), 'token')}. It is {origin}.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tokengraft._analysis.merged_words import merged_words
-from tokengraft._analysis.wording import counted, listed, percent, quoted
+from tokengraft._analysis.wording import counted, listed, percent
 from tokengraft._graft.bpe_record import merge_history
 from tokengraft._pipeline.what_if import Outcome, WhatIf
 from tokengraft._views import display
@@ -38,7 +38,7 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
     display.note(
         f"The words of {listed(languages)} gave {counted(len(candidates), 'candidate')} for "
         f"{counted(growth.size - len(growth.start), 'free id')}. "
-        + (f"In ranking pairs, {listed(applied)}." if applied else "Pairs were ranked by their plain counts.")
+        + (f"In ranking pairs, {', and '.join(applied)}." if applied else "Pairs were ranked by their plain counts.")
     )
     groups = {"New to the alphabet": letters, "Learned": learned}
     display.tokens(
@@ -187,7 +187,7 @@ def base_limits(run: Run) -> None:
     if base.tokenizer.normalizer and (merged := merged_words(base, what_if.lines)).examples:
         findings.append(
             f"The base's normalizer merges {percent(merged.share)} of the distinct words with another, such as "
-            f"{listed(map(quoted, merged.examples[0]))}. No new token can tell those apart."
+            f"{listed(merged.examples[0])}. No new token can tell those apart."
         )
     display.bullets(findings)
 
