@@ -82,15 +82,16 @@ def chat_prompts(config: dict[str, Any]) -> list[str]:
 
 
 def chat_templates(config: dict[str, Any]) -> dict[str, str]:
-    """The chat templates by name, from either form that tokenizer_config.json has for them.
+    """The chat templates by name, from any form that tokenizer_config.json has for them.
 
     >>> chat_templates({"chat_template": "{{ messages }}"})
     {'default': '{{ messages }}'}
     """
     saved = config.get("chat_template")
     if isinstance(saved, list):
-        return {entry["name"]: entry["template"] for entry in saved}
-    return {"default": saved} if saved else {}
+        saved = {entry.get("name"): entry.get("template") for entry in saved if isinstance(entry, dict)}
+    named = saved if isinstance(saved, dict) else {"default": saved}
+    return {str(name): template for name, template in named.items() if template and isinstance(template, str)}
 
 
 def _around_added_tokens(tokenizer: Tokenizer) -> Iterator[str]:
@@ -110,7 +111,7 @@ def rendered_chat(config: dict[str, Any]) -> str | None:
     from jinja2.sandbox import ImmutableSandboxedEnvironment
 
     tokens = {
-        key: value["content"] if isinstance(value, dict) else value
+        key: value.get("content") if isinstance(value, dict) else value
         for key, value in config.items()
         if key.endswith("_token") and value
     }
