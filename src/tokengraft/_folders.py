@@ -1,6 +1,7 @@
 """Output folders: one writer at a time, replaced whole, and never at the cost of somebody else's files."""
 
 import ctypes
+import errno
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tokengraft._errors import InputError
-from tokengraft._files import read_json, remove, remove_partials, write_json
+from tokengraft._files import atomic_path, read_json, remove, remove_partials, write_json
 
 LEDGER = ".tokengraft-files"  # the files in this folder that we wrote, and so may replace
 LOCK = ".tokengraft-lock"
@@ -31,6 +32,7 @@ def locked(folder: Path) -> Iterator[None]:
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot use {folder} as an output folder: {error.strerror}.") from error
     try:
+        remove_partials(folder / "params.yml")  # the one file that a run writes at its top level
         yield
     finally:
         lock.release()
@@ -52,7 +54,7 @@ def check_replaceable(folder: Path, names: list[str]) -> None:
 
 
 def check_same_kind(folder: Path, names: list[str]) -> None:
-    """Refuse if `folder` holds another kind of our output, one without these files, which publishing would delete."""
+    """Refuse if `folder` holds our output of another kind (without these files), lest it be deleted."""
     if not (ours := _ledger(folder)).issuperset(names) and any((folder / name).exists() for name in ours):
         raise InputError(f"{folder} holds another kind of tokengraft output. Choose another output folder.")
 
@@ -61,7 +63,7 @@ def publish(staged: Path, folder: Path) -> None:
     """Move the files of `staged` to `folder`, in place of those that an earlier call put there.
 
     A folder that holds only our files is swapped in one step. Otherwise each file is renamed in on its own.
-    Both folders must be on one file system.
+    If `folder` is new, its parent must be on the file system of `staged`.
     """
     names = _files_in(staged)
     check_replaceable(folder, names)
@@ -75,14 +77,13 @@ def publish(staged: Path, folder: Path) -> None:
     if not (_only_ours(folder) and _exchange(staged, folder)):
         write_json(folder / LEDGER, sorted(ours.union(names)), indent=None)
         for name in names:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (staged / name).replace(folder / name)
+            _move(staged / name, folder / name)
         for name in ours.intersection(_files_in(folder)).difference(names):
             (folder / name).unlink()
             with suppress(OSError):  # and the folders that this leaves empty
                 for parent in Path(name).parents[:-1]:
                     (folder / parent).rmdir()
-        (staged / LEDGER).replace(folder / LEDGER)
+        _move(staged / LEDGER, folder / LEDGER)
     remove(staged)
 
 
@@ -138,6 +139,18 @@ def _swap_from_inside(staged: Path, folder: Path) -> bool:
     remove(aside / LOCK)
     aside.rename(staged)
     return False
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:  # as when the folder is a mounted volume
+            raise
+        remove_partials(target)
+        with atomic_path(target) as partial:
+            shutil.copyfile(source, partial)
 
 
 def _only_ours(folder: Path, *also: str) -> bool:

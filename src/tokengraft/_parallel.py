@@ -94,7 +94,7 @@ def _cluster(scheduler: str) -> Iterator[_Pool]:
     def result(future: Any) -> Any:
         while not future.done():
             try:
-                distributed.wait(future, timeout=_CONNECT_SECONDS)
+                return future.result(timeout=_CONNECT_SECONDS)
             except TimeoutError:
                 threads()  # or a cluster that has lost all its workers would be awaited for ever
         return future.result()
@@ -103,15 +103,25 @@ def _cluster(scheduler: str) -> Iterator[_Pool]:
         try:
             yield _Pool(submit, result, lambda: 2 * threads())
         except Exception as error:
-            lost = client.status != "running" or isinstance(
-                error, CancelledError | distributed.comm.CommClosedError
-            )
-            if not (lost or isinstance(error, distributed.KilledWorker)):
-                raise
-            cause = "stopped answering" if lost else "lost several workers to one task, perhaps for lack of memory"
-            raise RunError(
-                f"The Dask cluster at {scheduler} {cause}. Finished work is cached: run the command again."
-            ) from error
+            if explained := _explain(error, scheduler, connected=client.status == "running"):
+                raise explained from error
+            raise
+
+
+def _explain(error: Exception, scheduler: str, connected: bool) -> Exception | None:
+    """Our own error for a failure of the cluster, or None for a failure of the task."""
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    where, again = f"The Dask cluster at {scheduler}", "Finished work is cached: run the command again."
+    if isinstance(error, KilledWorker):
+        return RunError(f"{where} lost several workers to one task. Give them more memory. {again}")
+    if not connected or isinstance(error, CancelledError | CommClosedError):
+        return RunError(f"{where} stopped answering. {again}")
+    for cause in (error, error.__cause__):
+        if isinstance(cause, ImportError):
+            return InputError(f"{where} lacks {cause.name}. Install tokengraft on its scheduler and its workers.")
+    return None
 
 
 @cache

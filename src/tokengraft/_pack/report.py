@@ -54,7 +54,7 @@ def dataset_card(report: Report) -> str:
     facts = report.facts
     end = f"followed by {_code(facts['end_token'])} (id {facts['end_id']})" if facts["end_token"] else None
     steps = [
-        f"Documents over {MAX_CHUNK:,} characters were cut into chunks, in a way that leaves their text unchanged.",
+        f"Documents over {MAX_CHUNK:,} characters were encoded in chunks, which left their text unchanged.",
         f"Each document was tokenized with no truncation, padding or template, and {end or 'given no end token'}.",
         f"The ids were joined in the order of the sources, and cut into blocks of {facts['block_size']:,}.",
         f"Seed {facts['seed']} chose the validation blocks, evenly through the corpus."
