@@ -1,8 +1,8 @@
 """Text encoded once, as flat arrays from which every metric is read."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 from tokenizers import Encoding, models
@@ -25,23 +25,25 @@ class Encoded:
 
 def encode(tokenizer: LoadedTokenizer, lines: Sequence[str], unknown: int | None = None) -> Encoded:
     """Encode without special tokens. Given the `unknown` id, also count the characters that it covers."""
-    encoder = tokenizer.tokenizer.encode_batch_fast if unknown is None else tokenizer.tokenizer.encode_batch
-    parts, lost = [np.empty(0, np.int32)], 0
-    lengths: list[int] = []
+    ids, lengths, lost = array("i"), [], 0
+    for encoding in encodings(tokenizer, lines, with_offsets=unknown is not None):
+        row = encoding.ids
+        ids.extend(row)
+        lengths.append(len(row))
+        if unknown is not None and unknown in row:
+            lost += int(covered(np.array(encoding.offsets)[np.array(row) == unknown]).sum())
+    return Encoded(np.array(ids, np.int32), np.array(lengths, np.int64), lost)
+
+
+def encodings(tokenizer: LoadedTokenizer, lines: Sequence[str], with_offsets: bool) -> Iterator[Encoding]:
+    encoder = tokenizer.tokenizer.encode_batch if with_offsets else tokenizer.tokenizer.encode_batch_fast
     for batch in _batches(lines):
         try:
-            encodings = encoder(batch, add_special_tokens=False)
+            yield from encoder(batch, add_special_tokens=False)
         except Exception as error:  # the library raises nothing narrower
             raise InputError(
                 f"{tokenizer.name} cannot encode this text: {error}. Mend {tokenizer.path}."
             ) from error
-        rows = [encoding.ids for encoding in encodings]
-        parts.append(np.fromiter(chain.from_iterable(rows), np.int32))
-        lengths += map(len, rows)
-        if unknown is not None:
-            pairs = zip(encodings, rows, strict=True)
-            lost += sum(_covered(encoding, ids, unknown) for encoding, ids in pairs if unknown in ids)
-    return Encoded(np.concatenate(parts), np.array(lengths, np.int64), lost)
 
 
 def unknown_id(tokenizer: LoadedTokenizer) -> int | None:
@@ -55,14 +57,14 @@ def unknown_id(tokenizer: LoadedTokenizer) -> int | None:
     return model.token_to_id(model.unk_token) if model.unk_token else None
 
 
-def _covered(encoding: Encoding, ids: list[int], unknown: int) -> int:
-    """Spans overlap where the normalizer makes several characters out of one, which then counts once."""
-    covered = done = 0
-    for token, (start, end) in zip(ids, encoding.offsets, strict=True):
-        if token == unknown and end > done:
-            covered += end - max(start, done)
-            done = end
-    return covered
+def covered(spans: np.ndarray) -> np.ndarray:
+    """The characters that each span adds. Spans overlap where a normalizer makes several characters of one.
+
+    >>> covered(np.array([[0, 2], [1, 2], [5, 8]])).tolist()
+    [2, 0, 3]
+    """
+    done = np.maximum.accumulate(np.append(0, spans[:, 1]))
+    return (done[1:] - np.maximum(spans[:, 0], done[:-1])).clip(0)
 
 
 def _batches(lines: Sequence[str]) -> Iterator[list[str]]:

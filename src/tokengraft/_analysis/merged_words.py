@@ -1,11 +1,13 @@
 """Different words that a normalizer makes the same, so that no model can tell them apart."""
 
 import unicodedata
-from collections import Counter, defaultdict
 from dataclasses import dataclass
+from string import ascii_lowercase
 
+import numpy as np
 import regex
 
+from tokengraft._analysis.by_word import Words
 from tokengraft._loading import LoadedTokenizer
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -30,18 +32,20 @@ class MergedWords:
     examples: list[list[str]]  # the groups whose second word is most common
 
 
-def merged_words(tokenizer: LoadedTokenizer, lines: list[str]) -> MergedWords:
+def merged_words(tokenizer: LoadedTokenizer, words: Words) -> MergedWords:
     """Words are compared in lower case and NFC: `The` and `the` are one word to begin with."""
     if tokenizer.tokenizer.normalizer is None:
         return MergedWords(0.0, [])
-    text = unicodedata.normalize("NFC", "\n".join(lines).replace("İ", "i").lower())
-    counts = Counter(_WORD.findall(text))
-    groups = defaultdict(list)
-    words = [word for word, _ in counts.most_common()]
-    for word, form in zip(words, _normal_forms(tokenizer, words), strict=True):
+    counts = _count_letter_runs(words)
+    keeps_ascii = _normal_forms(tokenizer, [ascii_lowercase]) == [ascii_lowercase]
+    at_risk = [word for word in counts if not (keeps_ascii and word.isascii())]
+    changed = {old: new for old, new in zip(at_risk, _normal_forms(tokenizer, at_risk), strict=True) if old != new}
+    groups = {form: [form] if form in counts and form not in changed else [] for form in changed.values()}
+    for word, form in changed.items():
         groups[form].append(word)
-    merged = sorted((group for group in groups.values() if len(group) > 1), key=lambda group: -counts[group[1]])
-    return MergedWords(sum(map(len, merged)) / max(len(words), 1), merged[:_EXAMPLES])
+    merged = [sorted(group, key=lambda word: -counts[word]) for group in groups.values() if len(group) > 1]
+    merged.sort(key=lambda group: -counts[group[1]])
+    return MergedWords(sum(map(len, merged)) / max(len(counts), 1), merged[:_EXAMPLES])
 
 
 def confused_pairs(tokenizer: LoadedTokenizer, scripts: set[str]) -> list[tuple[str, str]]:
@@ -53,6 +57,15 @@ def confused_pairs(tokenizer: LoadedTokenizer, scripts: set[str]) -> list[tuple[
 def normalizer_settings(tokenizer: LoadedTokenizer) -> bytes:
     normalizer = tokenizer.tokenizer.normalizer
     return b"" if normalizer is None else normalizer.__getstate__()
+
+
+def _count_letter_runs(words: Words) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for word, count in zip(words.distinct, np.bincount(words.running).tolist(), strict=True):
+        word = unicodedata.normalize("NFC", word.replace("İ", "i").lower())
+        for run in (word,) if word.isalpha() else _WORD.findall(word):
+            counts[run] = counts.get(run, 0) + count
+    return counts
 
 
 def _normal_forms(tokenizer: LoadedTokenizer, words: list[str]) -> list[str]:

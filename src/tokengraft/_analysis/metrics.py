@@ -3,16 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from tokengraft._analysis.by_word import encode_words, stops_at_spaces, words_of
 from tokengraft._analysis.encoded import Encoded, encode, unknown_id
 from tokengraft._analysis.merged_words import MergedWords, merged_words, normalizer_settings
 from tokengraft._analysis.reachability import unreachable
 from tokengraft._analysis.spelling import BYTES, Spelling
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._loading import LoadedTokenizer
+from tokengraft._parallel import ordered_map
 from tokengraft._progress import bar
 
 Row = dict[str, Any]  # column -> value; None where a metric does not apply
@@ -35,21 +38,24 @@ class Measurement:
 
 def measure_all(tokenizers: Mapping[str, LoadedTokenizer], text: EvaluationText) -> list[Measurement]:
     """Measure each tokenizer. Changed lines are counted against the first."""
+    task = partial(
+        _read_language, {name: (x, unknown_id(x), stops_at_spaces(x)) for name, x in tokenizers.items()}
+    )
+    results = {}
+    with bar("Measuring", len(text.lines), "language") as progress:
+        # The library encodes on every core. A second thread keeps it busy while Python reads its results.
+        for language, result in zip(text.lines, ordered_map(task, text.lines.values(), workers=2), strict=True):
+            results[language] = result
+            progress.update()
     measurements: list[Measurement] = []
-    merges: dict[bytes, dict[str, MergedWords]] = {}  # shared by tokenizers with the same normalizer
-    with bar("Measuring", len(tokenizers) * len(text.lines), "language") as progress:
-        for name, tokenizer in tokenizers.items():
-            unknown, encoded = unknown_id(tokenizer), {}
-            merged = merges.setdefault(normalizer_settings(tokenizer), {})
-            for language, lines in text.lines.items():
-                encoded[language] = encode(tokenizer, [line if line.strip() else "" for line in lines], unknown)
-                merged[language] = merged.get(language) or merged_words(tokenizer, lines)
-                progress.update()
-            measurement = Measurement(name, tokenizer, Spelling(tokenizer), encoded, merged)
-            _add_language_figures(measurement, text)
-            _add_changes(measurement, measurements[0] if measurements else None)
-            _add_overall_figures(measurement, text)
-            measurements.append(measurement)
+    for name, tokenizer in tokenizers.items():
+        encoded = {language: result[name][0] for language, result in results.items()}
+        merged = {language: result[name][1] for language, result in results.items()}
+        measurement = Measurement(name, tokenizer, Spelling(tokenizer), encoded, merged)
+        _add_language_figures(measurement, text)
+        _add_changes(measurement, measurements[0] if measurements else None)
+        _add_overall_figures(measurement, text)
+        measurements.append(measurement)
     return measurements
 
 
@@ -90,6 +96,20 @@ def renyi_efficiency(counts: np.ndarray, vocab_size: int) -> float | None:
     return abs(float(entropy / np.log(vocab_size)))
 
 
+def _read_language(
+    tokenizers: dict[str, tuple[LoadedTokenizer, int | None, bool]], lines: list[str]
+) -> dict[str, tuple[Encoded, MergedWords]]:
+    lines = [line if line.strip() else "" for line in lines]
+    words, results = words_of(lines), {}
+    merged: dict[bytes, MergedWords] = {}  # shared by tokenizers with the same normalizer
+    for name, (tokenizer, unknown, by_word) in tokenizers.items():
+        encoded = encode_words(tokenizer, words, unknown) if by_word else encode(tokenizer, lines, unknown)
+        if (normalizer := normalizer_settings(tokenizer)) not in merged:
+            merged[normalizer] = merged_words(tokenizer, words)
+        results[name] = encoded, merged[normalizer]
+    return results
+
+
 def _ratio(numerator: float, denominator: float | None) -> float | None:
     return numerator / denominator if denominator else None
 
@@ -104,7 +124,7 @@ def _shared_tokens(measurement: Measurement, text: EvaluationText) -> dict[str, 
 def _add_language_figures(measurement: Measurement, text: EvaluationText) -> None:
     shared = _shared_tokens(measurement, text)
     english = shared.get(text.english or "")
-    partial = [id for id, script in measurement.spelling.scripts.items() if script == BYTES]
+    parts = [id for id, script in measurement.spelling.scripts.items() if script == BYTES]
     for language, encoded in measurement.encoded.items():
         size, tokens = text.sizes[language], len(encoded.ids)
         measurement.languages[language] = {
@@ -118,7 +138,7 @@ def _add_language_figures(measurement: Measurement, text: EvaluationText) -> Non
             "premium_over_english": _ratio(shared[language], english),
             "merged_word_share": measurement.merged_words[language].share,
             "merged_word_examples": "; ".join(map("/".join, measurement.merged_words[language].examples)),
-            "partial_token_share": _ratio(int(np.isin(encoded.ids, partial).sum()), tokens),
+            "partial_token_share": _ratio(int(np.isin(encoded.ids, parts).sum()), tokens),
         }
 
 

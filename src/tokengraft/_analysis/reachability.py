@@ -70,7 +70,7 @@ class _Search:
 
     def _continues_word(self, token: str) -> bool:
         prefix = self.spelling.prefix
-        return bool(prefix) and token.startswith(prefix) and token != prefix
+        return token.startswith(prefix) and prefix not in ("", token)
 
     def _merges_never_build(self, id: int, token: str) -> bool:
         """No merge crosses the edges of an emitted token, so BPE must also build it from its symbols alone."""
@@ -84,18 +84,17 @@ class _Search:
     def _word_starts(self) -> dict[str, list[str]]:
         """For each script, a few tokens that no other token begins with: the longest match must stop there."""
         spelling = self.spelling
-        words = sorted(
-            (token, id) for id, token in spelling.tokens.items() if not self._continues_word(token) and token
-        )
+        tokens = sorted(token for token in spelling.tokens.values() if not self._continues_word(token))
+        leaves = [token for token, following in pairwise([*tokens, ""]) if not following.startswith(token)]
         candidates = defaultdict(list)
-        for (token, id), (following, _) in pairwise([*words, ("", 0)]):
-            if not following.startswith(token) and id not in spelling.added:
-                candidates[spelling.scripts[id]].append((len(token), -id))
+        for token in sorted(leaves, key=len):
+            id = self.model.token_to_id(token)
+            if id is not None and id not in spelling.added:
+                candidates[spelling.scripts[id]].append(id)
         starts = {}
-        for script, leaves in candidates.items():
-            texts = [spelling.utf8(-id, spelling.tokens[-id]) for _, id in sorted(leaves)[:2000]]
-            usable = (text for text in (data.decode() for data in texts if is_whole(data)) if self._opens(text))
-            if found := list(islice(usable, 4)):
+        for script, ids in candidates.items():
+            texts = (spelling.utf8(id, spelling.tokens[id]) for id in ids[:: len(ids) // 200 + 1])
+            if found := list(islice(filter(self._opens, (data.decode() for data in texts if is_whole(data))), 4)):
                 starts[script] = found
         return starts
 

@@ -32,7 +32,8 @@ class Spelling:
     @cached_property
     def tokens(self) -> dict[int, str]:
         """Every token, in the order of ids."""
-        return dict(sorted((id, token) for token, id in self._tokenizer.get_vocab().items()))
+        vocab = self._tokenizer.get_vocab()
+        return {vocab[token]: token for token in sorted(vocab, key=vocab.__getitem__)}
 
     @cached_property
     def scripts(self) -> dict[int, str]:
