@@ -9,6 +9,7 @@ from tokengraft._pipeline.run import Run
 
 # Steps that load heavy libraries, by the module that holds each.
 _STEPS: dict[str, str] = {
+    "survey": "tokengraft._pipeline.survey",
     "evaluation_text": "tokengraft._pipeline.measure",
     "measure": "tokengraft._pipeline.measure",
     "tokenizers_of": "tokengraft._pipeline.measure",

@@ -45,7 +45,7 @@ def read_arrow(path: Path, wanted: Wanted) -> Iterator[Rows]:
 
 def columns_of(schema: pa.Schema, wanted: Wanted, where: str) -> Columns:
     fields = [leaf for field in schema for leaf in _with_children(field)]
-    textual = [field.name for field in fields if _is_text(field.type)]
+    textual = [field.name for field in fields if _may_be_text(field.type)]
     return choose_columns([field.name for field in fields], textual, wanted, where)
 
 
@@ -79,6 +79,13 @@ def _is_text(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         return _is_text(kind.value_type)
     return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+
+
+def _may_be_text(kind: pa.DataType) -> bool:
+    """A list of paragraphs or messages counts, so that a title beside it is not taken for the text."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return _is_text(kind.value_type) or pa.types.is_struct(kind.value_type)
+    return _is_text(kind)
 
 
 def _column(batch: pa.RecordBatch, name: str) -> pa.Array:

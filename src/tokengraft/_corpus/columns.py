@@ -12,7 +12,7 @@ WORD_NAMES = ("word", "words", "token", "term", "wordform", "form", "lemma", "ty
 COUNT_NAMES = ("count", "counts", "frequency", "freq", "occurrences", "n")
 _METADATA = re.compile(
     r"|unnamed: \d+|__index_level_\d+__|(.*[_ .])?(id|uuid|guid|idx|index|url|uri|date|time|timestamp|hash|path)"
-    r"|lang|language|locale|script|label|category|split|source|domain|license|licence|author|file|filename"
+    r"|lang|language|locale|script|label|category|split|domain|license|licence|author|file|filename"
 )
 _COUNT = re.compile(r"\d{1,30}(\.0{1,2})?|\d(\.\d{1,30})?[eE]\+?\d{1,2}", re.ASCII)
 
@@ -44,7 +44,14 @@ def choose_columns(names: Sequence[str], textual: Sequence[str], wanted: Wanted,
     count = _named([name for name in names if name != text], COUNT_NAMES, where)
     if wanted.frequencies and count is None:
         raise InputError(f"{where} has no column named count or frequency. Its columns are {listed(names)}.")
-    return Columns(text, count if wanted.frequencies or plain(text) in WORD_NAMES else None)
+    if wanted.frequencies or plain(text) in WORD_NAMES:
+        return Columns(text, count)
+    if count and plain(count) != "n" and not wanted.column and (len(names) == 2 or plain(text) != "text"):
+        raise InputError(
+            f"{where} may be a frequency list: its columns are {listed(names)}. If it is, rename {text[:60]!r} to "
+            "`word`. If it is running text, name that column with text_column."
+        )
+    return Columns(text)
 
 
 def plain(name: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from tokengraft._corpus.columns import COUNT_NAMES, Wanted, choose_columns, listed, parse_count, plain
 from tokengraft._corpus.decoding import lines
@@ -35,6 +36,11 @@ class _Table:
         return _trimmed(self.sample[self.start])
 
     @property
+    def spaced(self) -> bool:
+        """Whether a space follows each delimiter, as in `id, text`."""
+        return len(self.header) > 1 and all(name.startswith(" ") for name in self.header[1:])
+
+    @property
     def body(self) -> list[Cells]:
         return [cells for cells in self.sample[self.start + 1 :] if _trimmed(cells)]
 
@@ -53,7 +59,7 @@ def _rows(path: Path, encoding: str | None, wanted: Wanted, delimiter: str) -> I
     text_at, count_at = _positions(path, table, wanted)
     # Some programs end every row with a delimiter. In a single row, that is a comma that lacks its quotes.
     widest = max(len(table.sample[table.start]), min(map(len, table.body), default=0) * (len(table.body) > 1))
-    records = _records(path, lines(path, encoding), table.delimiter, table.quoted)
+    records = _records(path, lines(path, encoding), table.delimiter, table.quoted, table.spaced)
     for line, cells in islice(records, table.start + 1, None):
         where = f"{path}, line {line}"
         if len(cells) > width and (len(_trimmed(cells)) > width or (len(cells) > widest and _trimmed(cells))):
@@ -71,12 +77,15 @@ def _rows(path: Path, encoding: str | None, wanted: Wanted, delimiter: str) -> I
             yield text, parse_count("".join(cells[count_at : count_at + 1]), where) if text else 0
 
 
-def _records(path: Path, source: Iterable[str], delimiter: str, quoted: bool) -> Iterator[tuple[int, Cells]]:
+def _records(
+    path: Path, source: Iterable[str], delimiter: str, quoted: bool, spaced: bool = False
+) -> Iterator[tuple[int, Cells]]:
     """Each row's first line, and its cells."""
     reader = csv.reader(
         (line + "\n" for line in source),
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=spaced,
         strict=True,
     )
     line = 1
@@ -97,8 +106,7 @@ def _find_table(path: Path, encoding: str | None, wanted: Wanted, usual: str) ->
     """Try each delimiter on the first lines. A header that names the text wins, and then the evenest table."""
     head, size = [], 0
     for line in lines(path, encoding):
-        if head or line.strip() or size < _SAMPLE_CHARACTERS:
-            head.append(line[:_SAMPLE_CHARACTERS])
+        head.append(line[:_SAMPLE_CHARACTERS])
         size += len(line) + 1
         if len(head) >= _SAMPLE_LINES or size > _SAMPLE_CHARACTERS:
             break
@@ -106,7 +114,7 @@ def _find_table(path: Path, encoding: str | None, wanted: Wanted, usual: str) ->
     best, best_score = None, (False, False, 0.0)
     for delimiter in dict.fromkeys(usual + ",;\t|"):
         quoted = delimiter != "\t" or _quotes_are_syntax(path, head)
-        sample = list(csv.reader((line + "\n" for line in head), delimiter=delimiter, quoting=0 if quoted else 3))
+        sample = _sample(head, delimiter, quoted)
         if (start := _header_row(sample, names)) is None:
             continue
         table = _Table(delimiter, quoted, sample, start)
@@ -118,9 +126,14 @@ def _find_table(path: Path, encoding: str | None, wanted: Wanted, usual: str) ->
         if best is None or score > best_score:
             best, best_score = table, score
     if best and best.delimiter == "\t" and best.quoted and not _quotes_are_syntax(path, lines(path, encoding)):
-        sample = [line.split("\t") if line else [] for line in head]
+        sample = _sample(head, "\t", quoted=False)
         return _Table("\t", False, sample, _header_row(sample, names) or 0)
     return best
+
+
+def _sample(head: list[str], delimiter: str, quoted: bool) -> list[Cells]:
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return list(csv.reader((line + "\n" for line in head), delimiter=delimiter, quoting=quoting))
 
 
 def _header_row(sample: list[Cells], names: set[str]) -> int | None:
@@ -165,8 +178,8 @@ def _positions(path: Path, table: _Table, wanted: Wanted) -> tuple[int, int | No
         prose = any(len(name.split()) > 4 or len(name) > 40 or _NUMBER.fullmatch(name) for name in header)
         if not wanted.column and (prose or len(header) == 1):
             raise InputError(
-                f"{path} seems to have no header row: its columns would be {listed(header)}. Add a header that "
-                "names the text column `text`, or name it with text_column. Give plain lines the suffix .txt."
+                f"{path} has no header that names the text: its first row is {listed(header)}. Add a header with "
+                "a column `text`, or name the column with text_column. Give plain lines the suffix .txt."
             )
     textual = [
         name

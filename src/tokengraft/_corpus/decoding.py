@@ -185,7 +185,7 @@ def _wide_codec(head: bytes) -> str | None:
         units = data.view(f"{kind}u2")
         alphabetic = ((units >= 0x20) & (units < 0x2000) & (units != 0xA00)).mean()
         line_ends = np.count_nonzero(units == ord("\n"))
-        wide_lines = line_ends >= 2 and 2 * line_ends > head.count(b"\n")
+        wide_lines = line_ends >= 1 + (b" " in head or len(head) % 2) and 2 * line_ends > head.count(b"\n")
         if wide_lines or (alphabetic >= 0.6 and len(data) >= 8):
             evidence[f"utf-16-{order}"] = (
                 np.count_nonzero((units == ord("\n")) | (units == ord(" "))),

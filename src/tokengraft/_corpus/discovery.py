@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tokengraft._corpus.formats import FORMATS, split_name
-from tokengraft._corpus.languages import language_in_name
+from tokengraft._corpus.languages import base_language, language_in_name
 from tokengraft._errors import InputError
 from tokengraft._files import read_json
 
@@ -34,11 +34,13 @@ class Found:
 def discover(where: str, any_suffix: bool = False) -> tuple[list[Found], list[str]]:
     """The data at `where` in the order of its names, and the names of what was passed over."""
     try:
-        root, paths = _candidates(os.path.expanduser(where))
+        given = Path(os.path.abspath(os.path.expanduser(where)))
+        root, paths = _candidates(given)
+        any_suffix |= not given.exists() and given.suffix[1:].isalnum()  # the glob `*.md` asks for those
         found, ignored = [], []
         for path in paths:
             relative = path.relative_to(root)
-            if os.path.abspath(where) == str(path) or _is_data(path, relative, any_suffix):
+            if path == given or _is_data(path, relative, any_suffix):
                 found.append(_found(path, relative))
             else:
                 ignored.append(printable(relative.as_posix()))
@@ -48,9 +50,19 @@ def discover(where: str, any_suffix: bool = False) -> tuple[list[Found], list[st
         others = f" (only {', '.join(ignored[:5])}{', ...' * (len(ignored) > 5)})" if ignored else ""
         suffixes = " ".join(f".{suffix}" for suffix in FORMATS)
         raise InputError(f"{where} holds no data{others}. Add files such as de.txt. Known suffixes: {suffixes}")
-    if not any(item.language for item in found) and (language := _folder_language(root)):
-        found = [replace(item, name=f"{language}/{item.name}", language=language) for item in found]
-    return _with_unique_names(found, root), ignored
+    return _with_unique_names(_with_likely_languages(found, root), root), ignored
+
+
+def by_layout(found: list[Found], folder: Path) -> tuple[list[Found], list[Found]]:
+    """Beside `de.txt` and `en/`, anything else in a folder is a stray: `notes.txt`, `backup/de.txt`."""
+    tops = {item.path: item.path.relative_to(folder).parts for item in found}
+    strays = [i for i in found if not i.language or (tops[i.path][1:] and not language_in_name(tops[i.path][0]))]
+    if len(strays) < len(found):
+        return sorted(set(found) - set(strays), key=lambda item: item.path), strays
+    folders = {parts[0].lower() for parts in tops.values() if parts[1:]}
+    if "train" in folders and not folders.isdisjoint({"dev", "eval", "test", "valid", "validation"}):
+        raise InputError(f"{folder} holds training and evaluation text. Give one of its folders, such as train.")
+    return found, []
 
 
 def printable(name: str) -> str:
@@ -58,9 +70,8 @@ def printable(name: str) -> str:
     return "".join(character if character.isprintable() else "\ufffd" for character in name)
 
 
-def _candidates(where: str) -> tuple[Path, list[Path]]:
+def _candidates(path: Path) -> tuple[Path, list[Path]]:
     """The folder that names are relative to, and everything below it that might be data."""
-    path = Path(os.path.abspath(where))
     if os.path.isdir(path) and not _is_dataset(path):
         return path, list(_walk(path, ()))
     if os.path.lexists(path):
@@ -70,7 +81,7 @@ def _candidates(where: str) -> tuple[Path, list[Path]]:
         root / match for match in glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True)
     )
     if not matches:
-        raise InputError(f"There is no file or folder at {where}. Check the path, and quote a glob.")
+        raise InputError(f"There is no file or folder at {path}. Check the path, and quote a glob.")
     paths = dict.fromkeys(path for match in matches for path in _expand(match, ()))
     return root, [path for path in paths if not any(parent in paths for parent in path.parents)]
 
@@ -115,6 +126,15 @@ def _language(relative: Path) -> str | None:
     first, *others = split_name(relative.name)[0].split(".")
     codes = [language_in_name(name) for name in (*relative.parts[:-1], first)]
     return next(filter(None, codes), None) or next(filter(None, (language_in_name(n, True) for n in others)), None)
+
+
+def _with_likely_languages(found: list[Found], root: Path) -> list[Found]:
+    """Among `news.txt` and `wiki.txt`, `law.txt` is not in a language, though one has that code."""
+    if any(item.language and (len(item.language) > 3 or len(base_language(item.language)) == 2) for item in found):
+        return found
+    if language := _folder_language(root):
+        return [replace(item, name=f"{language}/{item.name}", language=language) for item in found]
+    return found if all(item.language for item in found) else [replace(item, language=None) for item in found]
 
 
 def _folder_language(folder: Path) -> str | None:

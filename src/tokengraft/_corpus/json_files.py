@@ -155,8 +155,13 @@ def _columns(sample: list[Any], wanted: Wanted, where: str) -> Columns:
     if not objects and not wanted.frequencies:
         return Columns("text")
     names = list(dict.fromkeys(name for cells in objects for name in cells))
-    textual = {name for cells in objects for name, cell in cells.items() if type(cell) is str}
+    textual = {name for cells in objects for name, cell in cells.items() if _may_be_text(cell)}
     return choose_columns(names, [name for name in names if name in textual], wanted, where)
+
+
+def _may_be_text(cell: Any) -> bool:
+    """A list of paragraphs or messages counts, so that a title beside it is not taken for the text."""
+    return type(cell) is str or (type(cell) is list and any(type(item) in (str, dict) for item in cell[:1]))
 
 
 def _flat(value: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tokengraft._corpus.columns import Wanted
 from tokengraft._corpus.decoding import unreadable
-from tokengraft._corpus.discovery import Found, discover, printable
+from tokengraft._corpus.discovery import Found, by_layout, discover, printable
 from tokengraft._corpus.formats import Reading, read_rows, split_name
 from tokengraft._corpus.languages import UNDETERMINED, is_core, same_language
 from tokengraft._corpus.rows import Rows
@@ -118,11 +118,15 @@ def plan_corpus(params: Params) -> tuple[list[Plan], list[str]]:
 def find_by_language(where: str, params: Params, languages: list[str] | None) -> tuple[list[Found], list[str]]:
     """The data at `where` in these languages, or in all. Each item has a language."""
     found, ignored = discover(where)
-    unnamed = [item.name for item in found if item.language is None]
-    if unnamed and len(unnamed) < len(found) and os.path.isdir(where):
-        say(f"Ignoring {', '.join(unnamed[:5])} in {where}: name a file de.txt, or put it in de/, to read it.")
-        ignored += [printable(os.path.relpath(item.path, where)) for item in found if item.language is None]
-        found = [item for item in found if item.language]
+    folder = Path(os.path.abspath(os.path.expanduser(where)))
+    if folder in found[0].path.parents:
+        found, strays = by_layout(found, folder)
+        if names := [printable(item.path.relative_to(folder).as_posix()) for item in strays]:
+            more = f" and {len(names) - 3:,} more" if names[3:] else ""
+            say(
+                f"Ignoring {', '.join(names[:3])}{more} in {where}. A source is named like de.txt, or lies in de/."
+            )
+            ignored += names
     named = set(params.languages) or {source.language for source in params.sources}
     fallback = named.pop() if len(named) == 1 else UNDETERMINED
     found = [replace(item, language=item.language or fallback) for item in found]

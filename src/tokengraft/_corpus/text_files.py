@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from tokengraft._corpus.columns import COUNT_NAMES, parse_count, plain
+from tokengraft._corpus.columns import parse_count
 from tokengraft._corpus.decoding import line_blocks, lines
 from tokengraft._corpus.rows import BLOCK_BYTES, Row, Rows, Shard, batched, checked_rows
 from tokengraft._errors import InputError
 
 _SAMPLE_LINES = 200
-_WORD_COUNT = re.compile(r"(?P<word>\S{1,100}?)(?P<gap>[\t ,;]) *(?P<count>\d+)\s*")
-_COUNT_WORD = re.compile(r" *(?P<count>\d+)(?P<gap>[\t ])(?P<word>\S{1,100})\s*")
+_COUNT = r"(?P<count>\d{1,30}(\.\d{1,30})?(e[-+]?\d\d?)?)"
+_WORD_COUNT = re.compile(rf"(\d+\t)?(?P<word>\S{{1,100}}?)(?P<gap>[\t ,;]) *{_COUNT}\s*")  # maybe after a rank
+_COUNT_WORD = re.compile(rf" *{_COUNT}(?P<gap>[\t ])(?P<word>\S{{1,100}})\s*")
 
 
 def read_text(path: Path, encoding: str | None, check_kind: bool) -> Iterator[Rows]:
@@ -38,10 +39,10 @@ def refuse_word_counts(path: Path, sample: Sequence[str]) -> None:
     sample = [line for line in sample if line.strip()]
     for pattern in (_WORD_COUNT, _COUNT_WORD):
         matches = [match for line in sample if (match := pattern.fullmatch(line))]
-        words, counts = {match["word"] for match in matches}, [int(match["count"][:30]) for match in matches]
+        words, counts = {match["word"] for match in matches}, [float(match["count"]) for match in matches]
         enough = 1 if all(match["gap"] == "\t" for match in matches) else 3
         header = len(sample) > 2 and not pattern.fullmatch(sample[0])
-        numbered = len(counts) > 2 and counts == list(range(counts[0], counts[0] + len(counts)))
+        numbered = len(counts) > 2 and set(np.diff(counts)) == {1}
         if len(words) >= max(enough, 0.9 * (len(sample) - header)) and not numbered:
             raise InputError(
                 f"{path} looks like a list of words and their counts ({matches[0][0][:60]!r}). To read it as one, "
@@ -80,8 +81,8 @@ def _frequency_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     gap, count_first = _layout([line for _, line in head])
     for number, line in chain(head, numbered):
         word, count = _split(line, gap, count_first)
-        if number == head[0][0] and plain(count).strip('"') in COUNT_NAMES:
-            continue
+        if number == head[0][0] and gap in line and count.strip('" ').replace("_", "").isalpha():
+            continue  # a header
         if gap not in line.strip(" "):
             raise InputError(f"{path}, line {number}: expected a word and its count, but got {line[:60]!r}.")
         if gap == "\t" and gap in word:

@@ -161,4 +161,5 @@ def _explain(problem: Mapping[str, Any]) -> str:
     if not place:
         return f"{message}."
     given = problem["input"]
-    return f"{place}: {message}" + (f", but got {given!r:.80}." if isinstance(given, str | int | float) else ".")
+    short = isinstance(given, str | float) or (isinstance(given, int) and abs(given) < 10**80)
+    return f"{place}: {message}" + (f", but got {given!r:.80}." if short else ".")

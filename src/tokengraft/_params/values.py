@@ -11,6 +11,7 @@ from tokengraft._limits import MAX_NESTING
 
 _NUMBER = re.compile(r"([+-]?\d{1,30}(?:\.\d{0,30})?(?:e[+-]?\d{1,2})?)([km]?)", re.ASCII)
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
+_BRACKETED_TOKEN = re.compile(r"\s*\[[A-Z][A-Z0-9_]{2,}\]")
 _LANGUAGE = re.compile(r"([A-Za-z]{2,3})((?:[-_][A-Za-z0-9]{2,8}){0,3})")
 
 
@@ -87,11 +88,15 @@ def _language(value: Any) -> str:
 
 
 def _list(value: Any) -> Any:
-    """`a,b` and `[a, b]` are lists, and so is one value alone. `[MASK]` needs quotes: `["[MASK]"]`."""
+    """`a,b` and `[a, b]` are lists, and so is one value alone.
+
+    >>> _list("[da, no]"), _list("<a>, <b>"), _list("[MASK]"), _list("[CLS],[SEP]")
+    (['da', 'no'], ['<a>', '<b>'], ['[MASK]'], ['[CLS]', '[SEP]'])
+    """
     if isinstance(value, str):
-        bracketed = value.lstrip().startswith("[")
+        bracketed = value.lstrip().startswith("[") and not _BRACKETED_TOKEN.match(value)
         return parse_yaml(value) if bracketed else [part.strip() for part in value.split(",") if part.strip()]
-    return [] if value is None else [value] if isinstance(value, bool) else value
+    return [] if value is None else [value] if isinstance(value, int | float) else value
 
 
 def _mapping(value: Any) -> Any:

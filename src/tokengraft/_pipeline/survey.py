@@ -1,0 +1,88 @@
+"""A look at the stored text, for the corpus chapter. Training does not need it, so `train` never pays for it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tokengraft._analysis.wording import counted, listed, percent, quoted
+from tokengraft._corpus import Corpus
+from tokengraft._corpus.languages import UNDETERMINED
+from tokengraft._corpus.scripts import usual_scripts
+from tokengraft._corpus.statistics import SourceStatistics, corpus_statistics
+from tokengraft._pipeline.measure import evaluation_text
+
+if TYPE_CHECKING:
+    from tokengraft._pipeline.run import Run
+
+HEAVY_REPEATS = 0.2
+
+
+@dataclass(frozen=True)
+class Survey:
+    sources: list[SourceStatistics]
+    evaluation_lines: int
+    evaluation_origin: str
+
+    def warnings(self) -> list[str]:
+        return [*self._wrong_scripts(), *self._repeats(), *self._copies(), *self._overlap(), *self._unnamed()]
+
+    def _wrong_scripts(self) -> list[str]:
+        warnings = []
+        for item in self.sources:
+            if item.unexpected_share > 0.5:
+                usual = usual_scripts(item.source.language)
+                found = next(script for script in item.scripts if script not in usual)
+                warnings.append(
+                    f"{quoted(item.source.name)} is {percent(item.scripts[found])} {found}, but "
+                    f"{quoted(item.source.language)} is usually written in {' or '.join(sorted(usual))}. Check its "
+                    "name and its `encoding`. If the script is meant, put it in the code, as in `hin_Latn`."
+                )
+        return warnings
+
+    def _repeats(self) -> list[str]:
+        heavy = {
+            item.source.name: share
+            for item in self.sources
+            if (share := item.repeats / item.source.rows) >= HEAVY_REPEATS
+        }
+        if not heavy:
+            return []
+        share = ("up to " if len(heavy) > 1 else "") + percent(max(heavy.values()))
+        return [
+            f"In {listed(heavy)}, {share} of the documents repeat an earlier one. Their words win tokens that "
+            "other text will not use, so remove the repeats."
+        ]
+
+    def _copies(self) -> list[str]:
+        names = defaultdict(list)
+        for item in self.sources:
+            names[item.source.sha256].append(item.source.name)
+        return [f"{listed(same)} have the same content, and each counts." for same in names.values() if same[1:]]
+
+    def _overlap(self) -> list[str]:
+        shared = {line for item in self.sources for line in item.shared_lines}
+        if not shared:
+            return []
+        names = [item.source.name for item in self.sources if item.shared_lines]
+        return [
+            f"The training text ({listed(names)}) contains {len(shared):,} of the "
+            f"{counted(self.evaluation_lines, 'evaluation line')}. Results on those lines flatter the tokenizer. "
+            "Remove them from one side, or set `eval_data` to separate text."
+        ]
+
+    def _unnamed(self) -> list[str]:
+        names = [item.source.name for item in self.sources if item.source.language == UNDETERMINED]
+        if not names:
+            return []
+        return [
+            f"The language of {listed(names)} is not known. To tell it, name a file by its code, as in `de.txt`."
+        ]
+
+
+def survey(run: Run, corpus: Corpus) -> Survey:
+    """Measure each source's lengths, scripts and repeats, and look for the evaluation text in it."""
+    text = evaluation_text(run)
+    lines = [line for language in text.lines.values() for line in language if line]
+    return Survey(list(corpus_statistics(corpus.sources, lines, run.cache)), len(lines), text.origin)

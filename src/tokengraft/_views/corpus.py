@@ -1,0 +1,218 @@
+"""What the corpus chapter shows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import altair as alt
+import numpy as np
+
+from tokengraft._analysis.wording import counted, listed, percent, quoted
+from tokengraft._corpus import Corpus, StoredSource, rows
+from tokengraft._corpus.statistics import MIN_SHARED_BYTES
+from tokengraft._pipeline.survey import HEAVY_REPEATS, Survey
+from tokengraft._views import display
+
+if TYPE_CHECKING:
+    from tokengraft._pipeline.counting import Counts
+
+__all__ = ["corpus_warnings", "document_lengths", "script_mix", "skipped_rows", "sources", "word_counts"]
+
+_CHARTED_SOURCES = 60
+_LISTED_SOURCES = 250
+_OTHER = "Other"
+_CAUSES = {
+    rows.BLANK: "Skipped: empty, or only white space",
+    rows.MISSING: "Skipped: the text is null or absent",
+    rows.ZERO_COUNT: "Skipped: the word's count is 0",
+    rows.NUL: "Repaired: NUL bytes were dropped",
+    rows.SURROGATE: "Repaired: a lone surrogate became U+FFFD",
+}
+
+
+def sources(corpus: Corpus) -> None:
+    """How much was stored, and how evenly the languages share it."""
+    stored = corpus.sources
+    sizes: Counter[str] = Counter()
+    for source in stored:
+        sizes[source.language] += source.bytes
+    lists = [source for source in stored if source.frequencies]
+    kinds = {"document": sum(source.rows for source in stored if not source.frequencies)}
+    kinds["listed word"] = sum(source.rows for source in lists)
+    contents = " and ".join(counted(number, noun) for noun, number in kinds.items() if number)
+    display.note(
+        f"The corpus has {counted(len(stored), 'source')} in {counted(len(sizes), 'language')}: "
+        f"{contents}, {_size(sizes.total())} in all."
+    )
+    if lists:
+        display.note(
+            f"{_subject(lists, stored)} a frequency list: each row is a word and how often it occurs, so its size in "
+            "bytes says nothing of its weight in training."
+        )
+    elif len(sizes) > 1:
+        (largest, most), *_, (smallest, least) = sizes.most_common()
+        display.note(
+            f"The largest language is {quoted(largest)} with {_size(most)}, and the smallest is {quoted(smallest)} "
+            f"with {_size(least)}."
+        )
+    if any("wordfreq" in source.origin for source in stored):
+        display.note("The `wordfreq` lists are by Robyn Speer, and their data is under CC BY-SA 4.0.")
+
+
+def skipped_rows(corpus: Corpus) -> None:
+    """Every row that was skipped or repaired, by cause, and every file that was passed over."""
+    changes = [
+        {"Source": source.name, "What happened": _CAUSES[cause], "Rows": number}
+        for source in corpus.sources
+        for cause, number in (source.skipped | source.repaired).items()
+    ]
+    if changes:
+        display.table(changes, max_rows=_LISTED_SOURCES)
+    else:
+        display.note("No row was skipped or repaired.")
+    if corpus.ignored:
+        display.note(f"Ignored, as not named like a source of text: {listed(corpus.ignored, most=40)}.")
+
+
+def word_counts(corpus: Corpus, counts: Counts) -> None:
+    """Rows, bytes, words and distinct words of each source."""
+    table = [
+        {"Source": source.name, _row_name(corpus): source.rows, "Bytes": source.bytes}
+        | {"Words": words.total, "Distinct words": words.distinct}
+        for source, words in zip(corpus.sources, counts.sources, strict=True)
+    ]
+    ranked = sorted(counts.sources, key=lambda words: -words.distinct)
+    if len(ranked) > 1:
+        values = [{"source": w.name, "distinct": w.distinct, "words": w.total} for w in ranked[:_CHARTED_SOURCES]]
+        chart = alt.Chart(alt.Data(values=values), title="Which sources bring the most distinct words?")
+        display.chart(
+            chart.mark_bar()
+            .encode(
+                alt.X("distinct:Q", title="Distinct words"),
+                alt.Y("source:N", sort=None, title=None),
+                tooltip=["source:N", alt.Tooltip("distinct:Q", format=","), alt.Tooltip("words:Q", format=",")],
+            )
+            .properties(height=display.bar_height(len(values)))
+        )
+        display.note(
+            f"Distinct words range from {ranked[-1].distinct:,} in {quoted(ranked[-1].name)} to "
+            f"{ranked[0].distinct:,} in {quoted(ranked[0].name)}.{_cut_short(len(ranked))}"
+        )
+    display.table(table, max_rows=_LISTED_SOURCES)
+
+
+def document_lengths(survey: Survey) -> None:
+    """A histogram of documents by size, or of words by size if there are only frequency lists."""
+    running = [item for item in survey.sources if not item.source.frequencies]
+    noun = "documents" if running else "listed words"
+    lengths = np.sum([item.lengths for item in running or survey.sources], axis=0)
+    used = np.flatnonzero(lengths)
+    values = [
+        {"bytes": _bin_name(power), "rows": int(lengths[power]), "share": float(lengths[power] / lengths.sum())}
+        for power in range(used[0], used[-1] + 1)
+    ]
+    chart = alt.Chart(alt.Data(values=values), title=f"How long are the {noun}?").mark_bar()
+    display.chart(
+        chart.encode(
+            alt.X("rows:Q", title=noun.capitalize()),
+            alt.Y("bytes:N", sort=None, title="UTF-8 bytes"),
+            tooltip=["bytes:N", alt.Tooltip("rows:Q", format=","), alt.Tooltip("share:Q", format=".1%")],
+        ).properties(height=display.bar_height(len(values)))
+    )
+    commonest = int(lengths.argmax())
+    display.note(
+        f"The largest group, {percent(lengths[commonest] / lengths.sum())} of the {noun}, has a length in bytes of "
+        f"{_bin_name(commonest)}. None reaches {2 ** (int(used[-1]) + 1):,}."
+    )
+
+
+def script_mix(survey: Survey) -> None:
+    """Each source's letters by script. The most mixed source comes first."""
+    items = sorted((item for item in survey.sources if item.scripts), key=lambda item: max(item.scripts.values()))
+    if not items:
+        return display.note("The text has no letters of any script: only digits, punctuation and symbols.")
+    charted = items[:_CHARTED_SOURCES]
+    weights = sum((Counter(item.scripts) for item in charted), Counter[str]())
+    colors = [color for color in display.PALETTE if color != display.COLORS["neutral"]]
+    named = [script for script, weight in weights.most_common(len(colors)) if weight >= 0.005]
+    values = [
+        {"source": item.source.name, "script": script, "share": share, "rank": rank}
+        | {"color": script if script in named else _OTHER}
+        for item in charted
+        for rank, (script, share) in enumerate(item.scripts.items())
+        if share >= 0.001
+    ]
+    legend = dict(zip(named, colors, strict=False))
+    if any(value["color"] == _OTHER for value in values):
+        legend[_OTHER] = display.COLORS["neutral"]
+    chart = alt.Chart(alt.Data(values=values), title="Which scripts is each source written in?").mark_bar()
+    display.chart(
+        chart.encode(
+            alt.X("share:Q", title="Share of letters", stack="normalize").axis(format="%"),
+            alt.Y("source:N", sort=[item.source.name for item in charted], title=None),
+            alt.Color("color:N", title=None).scale(domain=list(legend), range=list(legend.values())),
+            alt.Order("rank:Q"),
+            tooltip=["source:N", "script:N", alt.Tooltip("share:Q", format=".1%")],
+        ).properties(height=display.bar_height(len(charted)))
+    )
+    leading = Counter(next(iter(item.scripts)) for item in items)
+    summary = ", ".join(f"{script} in {number:,}" for script, number in leading.most_common())
+    parts = [f"{percent(share)} {script}" for script, share in list(items[0].scripts.items())[:3] if share >= 0.01]
+    mixed = f" The most mixed is {quoted(items[0].source.name)}: {', '.join(parts)}." if parts[1:] else ""
+    display.note(
+        f"Of {counted(len(items), 'source')}, the main script is {summary}.{mixed}{_cut_short(len(items))}"
+    )
+
+
+def corpus_warnings(survey: Survey) -> None:
+    """What may be wrong with the corpus, or else which checks it passed."""
+    warnings = survey.warnings()
+    for warning in warnings:
+        display.warning(warning)
+    if warnings:
+        return
+    passed = ["No source is mostly in a script that its language does not use."]
+    if all(item.source.frequencies for item in survey.sources):
+        passed.append("Frequency lists hold no sentences, so none can repeat or be among the evaluation lines.")
+    else:
+        passed += [
+            f"In every source, fewer than {HEAVY_REPEATS:.0%} of the documents repeat an earlier one.",
+            f"No evaluation line of {MIN_SHARED_BYTES} bytes or more is a line of the training text. "
+            f"The evaluation text is {survey.evaluation_origin}.",
+        ]
+    display.bullets(passed)
+
+
+def _subject(some: list[StoredSource], every: list[StoredSource]) -> str:
+    if len(some) == len(every):
+        return "Each source is" if len(some) > 1 else "It is"
+    return f"{'Each of ' * (len(some) > 1)}{listed(source.name for source in some)} is"
+
+
+def _row_name(corpus: Corpus) -> str:
+    kinds = {source.frequencies for source in corpus.sources}
+    return "Rows" if len(kinds) > 1 else "Listed words" if kinds.pop() else "Documents"
+
+
+def _cut_short(sources: int) -> str:
+    return f" The chart shows the first {_CHARTED_SOURCES} sources." if sources > _CHARTED_SOURCES else ""
+
+
+def _bin_name(power: int) -> str:
+    """
+    >>> _bin_name(0), _bin_name(10)
+    ('1', '1,024–2,047')
+    """
+    return f"{2**power:,}–{2 ** (power + 1) - 1:,}" if power else "1"
+
+
+def _size(size: int) -> str:
+    """
+    >>> _size(950), _size(178_395_448)
+    ('950 bytes', '178.4 MB')
+    """
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:,.1f} {unit}"
+    return counted(size, "byte")

@@ -1,0 +1,86 @@
+"""The statistics and warnings of the corpus chapter."""
+
+import pytest
+from support.corpus import store
+
+from tokengraft._cache import Cache
+from tokengraft._corpus import stored
+from tokengraft._corpus.statistics import DistinctCount, corpus_statistics
+from tokengraft._pipeline.survey import Survey
+from tokengraft._views import corpus as views
+
+LEAKED = "Dieser Satz steht auch im Testtext."
+
+
+def surveyed(folder, files, evaluation=()):
+    statistics = corpus_statistics(store(folder, files).sources, evaluation, Cache(folder / "cache"))
+    return Survey(list(statistics), len(evaluation), "a sample")
+
+
+def test_lengths_scripts_and_repeats_span_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "SHARD_BYTES", 4)
+    (item,) = surveyed(tmp_path, {"de.txt": "a\nabc\nabcd\nabc\n1234567\na\n"}).sources
+    assert (item.lengths[:4], item.scripts, item.repeats) == ([2, 2, 2, 0], {"Latin": 1.0}, 2)
+
+
+def test_the_script_mix_leaves_out_digits_and_punctuation(tmp_path):
+    (item,) = surveyed(tmp_path, {"ru.txt": "мир, a 1234!"}).sources
+    assert item.scripts == pytest.approx({"Cyrillic": 0.75, "Latin": 0.25}, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("files", "warning"),
+    [
+        ({"hi.txt": "namaste duniya"}, "`hi` is 100% Latin, but `hi` is usually written in Devanagari"),
+        ({"ru.freq": "Ïðèâåò 12"}, "`ru` is 100% Latin"),
+        ({"de.txt": "eins\nzwei\neins\neins"}, "In `de`, 50% of the documents repeat"),
+        ({"de.txt": "eins", "de.jsonl": '"eins"'}, "`de.jsonl` and `de.txt` have the same content"),
+        ({"de.txt": f"Danke.\n {LEAKED} "}, "(`de`) contains 1 of the 2 evaluation lines"),
+        ({"de.jsonl": f'"Titel\\n{LEAKED}\\r\\nEnde"'}, "(`de`) contains 1 of the 2 evaluation lines"),
+        ({"corpus.txt": "words"}, "The language of `corpus` is not known"),
+    ],
+)
+def test_each_fault_gives_one_warning(tmp_path, files, warning):
+    (given,) = surveyed(tmp_path, files, [LEAKED, "Danke."]).warnings()
+    assert warning in given
+
+
+def test_sound_sources_give_no_warning(tmp_path):
+    files = {"ja.txt": "今日はガラス", "ko.txt": "한국어", "zh.txt": "你好", "sr.txt": "dobar dan", "xx.txt": "ж"}
+    files |= {"hin_Latn.txt": "namaste", "de.txt": "Danke.", "fr.txt": "123", "kk.freq": "сөз 3\nсөз 2"}
+    assert surveyed(tmp_path, files, ["Danke."]).warnings() == []
+
+
+def test_statistics_are_cached_until_the_evaluation_text_changes(tmp_path):
+    sources, cache = store(tmp_path, {"de.txt": LEAKED}).sources, Cache(tmp_path / "cache")
+    found = [
+        [item.shared_lines for item in corpus_statistics(sources, text, cache)] for text in ([], [], [LEAKED])
+    ]
+    assert (found, cache.computed) == ([[[]], [[]], [[LEAKED]]], ["statistics"] * 2)
+
+
+def test_repeats_are_estimated_in_bounded_memory():
+    count = DistinctCount(most=2000)
+    for start in range(0, 60_000, 10_000):
+        count.add([f"document {number % 40_000}".encode() for number in range(start, start + 10_000)])
+    assert len(count.hashes) <= 2000
+    assert count.estimate() == pytest.approx(40_000, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("files", "sentences"),
+    [
+        ({"de.freq": "der 9\nund 3"}, ["2 listed words", "It is a frequency list", "hold no sentences"]),
+        ({"de.txt": "1\n\n2", "README": ""}, ["2 documents", "Skipped: empty", "`README`", "no letters"]),
+        ({"de.txt": "ab", "ru.freq": "да 3"}, ["`ru` is a frequency list", "Latin in 1, Cyrillic in 1"]),
+    ],
+)
+def test_the_chapter_suits_any_corpus(tmp_path, capsys, monkeypatch, files, sentences):
+    monkeypatch.setattr(views.display, "chart", lambda chart: chart.to_dict(validate=False))
+    corpus, survey = store(tmp_path, files), surveyed(tmp_path, files)
+    views.sources(corpus)
+    views.skipped_rows(corpus)
+    for view in (views.document_lengths, views.script_mix, views.corpus_warnings):
+        view(survey)
+    shown = capsys.readouterr().out
+    assert [sentence for sentence in sentences if sentence not in shown] == []
