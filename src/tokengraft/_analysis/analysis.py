@@ -15,6 +15,7 @@ from tokengraft._loading import LoadedTokenizer, load_tokenizer
 
 CORE, MERGED = "core", "merged"
 ALARM_POINTS = 2.0  # of nDCG@10
+_MOST_BYSTANDERS = 8
 HEAVY_LOSS = 0.01  # past this share of lost characters, a low token count is no merit
 
 
@@ -33,6 +34,13 @@ class Analysis:
     @property
     def metrics(self) -> list[Row]:
         return metric_rows(list(self.measurements.values()))
+
+    @property
+    def charted(self) -> list[str]:
+        """Every language, unless so many are out of focus that they would bury the others."""
+        if len(self.text.lines) - len(self.focus) <= _MOST_BYSTANDERS:
+            return list(self.text.lines)
+        return [language for language in self.text.lines if language in (*self.focus, self.text.english)]
 
     def column(self, name: str, metric: str, languages: Iterable[str] | None = None) -> dict[str, float]:
         """One tokenizer's figure for each language that has it, the highest first."""

@@ -222,17 +222,21 @@ class Verdict:
         if saving <= _BASELINE_SAVING:
             return None
         size = self.analysis.measurements[name].overall["vocab_size"]
-        weights = " or that language's `language_weights`" if len(self.trained) > 1 else ""
+        cure = self.size + (" or that language's `language_weights`" if len(self.trained) > 1 else "")
+        if self.params.english_core_size and not self.extends and is_core(language, self.params):
+            cure = "`english_core_size`"
         return (
             f"{quoted(name)}, with {size:,} tokens, takes {percent(saving)} fewer in {quoted(language)}. "
-            f"To close the gap, train on more of its text, or raise {self.size}{weights}."
+            f"To close the gap, train on more of its text, or raise {cure}."
         )
 
     def _wasted_slots(self) -> str | None:
         overall, core = self.merged.overall, self.analysis.measurements[CORE].overall
         added = overall["vocab_size"] - core["vocab_size"]
         dead = sum(id >= core["vocab_size"] for id in self.merged.unreachable)
-        cure = "raise `candidate_factor`" if self.merged.spelling.prefix else "raise `min_token_uses`"
+        cure = (
+            "raise `candidate_factor`" if self.merged.spelling.prefix else "set `min_token_uses` with `dev_data`"
+        )
         if dead > _UNREACHABLE_TOKENS * added:
             return f"No text yields {dead:,} of the {added:,} added tokens. To fill their slots better, {cure}."
         tokens = sum(self.merged.languages[language]["tokens"] for language in self.analysis.focus)

@@ -37,4 +37,4 @@ def percent(share: float) -> str:
     """
     if 0 < share < 0.0001:
         return "under 0.01%"
-    return format(share, ".0%" if share >= 0.1 or not share else ".1%" if share >= 0.01 else ".2%")
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"

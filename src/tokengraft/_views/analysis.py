@@ -30,16 +30,17 @@ _METRICS = {
     ),
     "unk_char_share": Metric(
         "How much text is lost to the unknown token?",
-        "Share of characters lost",
+        "Share of characters lost (logarithmic)",
         ".2%",
-        "No character of this text is lost to an unknown token.",
+        "No character of these languages is lost to an unknown token.",
         rewards_loss=False,
+        ticks=(0, 0.0001, 0.001, 0.01, 0.1, 1),
     ),
     "merged_word_share": Metric(
         "How many words does normalisation make the same as another?",
         "Share of distinct words",
         ".1%",
-        "Normalisation makes no two words of this text the same, leaving case aside.",
+        "Normalisation makes no two words of these languages the same, leaving case aside.",
         rewards_loss=False,
     ),
 }
@@ -58,6 +59,8 @@ def verdict(analysis: Analysis) -> None:
         sentence += (
             " The lines are not aligned across languages: compare tokenizers, not one language with another."
         )
+    if left_out := languages - len(analysis.charted):
+        sentence += f" The charts leave out {left_out} languages that were not trained, which `metrics.csv` has."
     display.note(sentence)
 
 
@@ -66,19 +69,17 @@ def by_language(analysis: Analysis, column: str) -> None:
     if column not in _METRICS:
         raise InputError(f"There is no chart of {column!r}. Choose one of: {', '.join(_METRICS)}.")
     metric, lead = _METRICS[column], _lead(analysis)
-    names = list(analysis.measurements) if column == "tokens_per_line" else _finished(analysis)
-    order = list(analysis.column(lead, column))
+    names = list(analysis.measurements) if column in ("tokens_per_line", "unk_char_share") else _finished(analysis)
+    order = list(analysis.column(lead, column, analysis.charted))
     if not metric.rewards_loss:  # these are zero for most languages
         order = [x for x in order if any(analysis.measurements[name].languages[x][column] for name in names)]
     if not order:
         return display.note(metric.absent)
     display.chart(charts.language_chart(analysis, names, column, metric, order))
     sentences = [_range(analysis, lead, column)]
-    if left_out := [language for language in analysis.text.lines if language not in order]:
-        reason = "It is not defined for" if metric.rewards_loss else "It is zero for"
+    if left_out := [language for language in analysis.charted if language not in order]:
+        reason = "It is not defined for" if metric.rewards_loss else "Every tokenizer has zero for"
         sentences.append(f"{reason} {listed(left_out)}.")
-    if column == "unk_char_share" and analysis.bare_core:
-        sentences.append(f"The core alone loses {percent(analysis.mean(CORE, column))} on average.")
     display.note(" ".join(sentences))
     if column == "merged_word_share":
         _merged_examples(analysis, names)
@@ -87,19 +88,20 @@ def by_language(analysis: Analysis, column: str) -> None:
 def overall(analysis: Analysis) -> None:
     """Gini, Rényi efficiency, unused and unreachable tokens, and changed lines."""
     figures = {name: measurement.overall for name, measurement in analysis.measurements.items()}
-    first = next(iter(figures))
     titles = {
         "vocab_size": ("Tokens in the vocabulary", ","),
         "gini": ("Gini of tokens per aligned line (0 is even)", ".3f"),
         "renyi_efficiency": ("Rényi efficiency (1 is even use of every token)", ".3f"),
         "unused_tokens": ("Tokens that this text does not use", ","),
         "unreachable_tokens": ("Tokens for which no text was found", ","),
-        "english_changed_lines": (f"English lines not split as by {first}", ","),
     }
     panels = {}
     for column, (title, number_format) in titles.items():
         if values := {name: row[column] for name, row in figures.items() if row[column] is not None}:
             panels[title] = (number_format, values)
+    if analysis.subject and analysis.text.english:
+        changed = figures[analysis.subject]["english_changed_lines"]
+        panels["English lines that are not split as by the core"] = (",", {analysis.subject: changed})
     display.chart(charts.overall_chart(analysis, panels))
     lead = analysis.measurements[_lead(analysis)]
     tokens = sum(row["tokens"] for row in lead.languages.values())
@@ -148,7 +150,7 @@ def heatmap(analysis: Analysis) -> None:
     names, lead = _finished(analysis), _lead(analysis)
     if len(names) < 2:
         return display.note("There is nothing to compare with. Name other runs or Hub models in `baselines`.")
-    reference, rows, wins = analysis.column(lead, "tokens_per_line"), [], Counter[str]()
+    reference, rows, wins = analysis.column(lead, "tokens_per_line", analysis.charted), [], Counter[str]()
     for language, cost in reference.items():
         cells: list[dict] = []
         for name in names:
@@ -188,11 +190,12 @@ def retrieval(analysis: Analysis) -> None:
         ],
         {"Mean nDCG@10": ".1f", "With unaccented queries": ".1f"},
     )
-    alarms = {name: list(dict.fromkeys(row["language"] for row in analysis.alarms(name))) for name in names}
+    judged = [analysis.subject] if analysis.subject else names
+    alarms = {name: list(dict.fromkeys(row["language"] for row in analysis.alarms(name))) for name in judged}
     if sounding := [f"{quoted(name)} in {listed(languages)}" for name, languages in alarms.items() if languages]:
         display.warning(f"Clearly worse than {quoted(reference)}: {'; '.join(sounding)}.")
     elif names:
-        display.note(f"No language is clearly worse than with {quoted(reference)}.")
+        display.note(f"With {listed(judged)}, no language is clearly worse than with {quoted(reference)}.")
     if analysis.bare_core and reference == CORE:
         display.note(
             "The core alone is an easy reference. Name the tokenizer that you would replace in `baselines`."
@@ -200,12 +203,12 @@ def retrieval(analysis: Analysis) -> None:
 
 
 def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: int | None = None) -> None:
-    """One line of each language as every tokenizer splits it. By default, up to five scripts and a short line."""
+    """One line of each language as every tokenizer splits it. By default, up to four scripts and a short line."""
     text, lead = analysis.text, _lead(analysis)
     if languages is None:
         costs = analysis.column(lead, "tokens_per_line", analysis.focus)
         dearest = {text.sizes[language].script: language for language in reversed(costs)}
-        languages = [language for language in costs if language in dearest.values()][:4]
+        languages = [language for language in costs if language in dearest.values()][:3]
         languages = [*dict.fromkeys([*filter(None, [text.english]), *languages])]
     if unknown := [language for language in languages if language not in text.lines]:
         raise InputError(f"The evaluation text has no {unknown[0]!r}. It has: {', '.join(text.lines)}.")
@@ -216,7 +219,12 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
             raise InputError(f"There is no line {row} in {language}. Choose from 0 to {len(lines) - 1}.")
         shown = lines[row] if len(lines[row]) <= 300 else lines[row][:300] + "…"
         splits = {name: measurement.spelling.split(shown) for name, measurement in analysis.measurements.items()}
-        display.tokens([(language, [shown]), *((f"{x}: {len(pieces)}", pieces) for x, pieces in splits.items())])
+        display.tokens(
+            [
+                (language, [shown]),
+                *((f"{x}: {counted(len(pieces), 'token')}", pieces) for x, pieces in splits.items()),
+            ]
+        )
 
 
 def _finished(analysis: Analysis) -> list[str]:
@@ -230,29 +238,30 @@ def _lead(analysis: Analysis) -> str:
 
 
 def _range(analysis: Analysis, name: str, column: str) -> str:
-    values = analysis.column(name, column, analysis.focus)
-    values = values if any(values.values()) else analysis.column(name, column)
-    number_format = _METRICS[column].format
+    values, metric = analysis.column(name, column, analysis.charted), _METRICS[column]
     texts = [
-        f"{percent(value) if '%' in number_format else format(value, number_format)} in {quoted(language)}"
+        f"{percent(value) if '%' in metric.format else format(value, metric.format)} in {quoted(language)}"
         for language, value in values.items()
     ]
     if not any(values.values()):
         return f"With {quoted(name)} this is zero throughout."
     if len(texts) == 1:
         return f"With {quoted(name)} this is {texts[0]}."
-    if not _METRICS[column].rewards_loss:
+    if not metric.rewards_loss:
         return f"With {quoted(name)} the highest is {texts[0]}."
     return f"With {quoted(name)} this runs from {texts[-1]} to {texts[0]}."
 
 
 def _merged_examples(analysis: Analysis, names: list[str]) -> None:
-    name = max([_lead(analysis), *names], key=lambda x: any(analysis.column(x, "merged_word_share").values()))
+    name = max(
+        [_lead(analysis), *names],
+        key=lambda x: any(analysis.column(x, "merged_word_share", analysis.charted).values()),
+    )
     merged = analysis.measurements[name].merged_words
     rows = [
         {"Language": language, "Share": share}
         | {f"The same word to {name}": ";  ".join(" = ".join(group[:4]) for group in merged[language].examples)}
-        for language, share in analysis.column(name, "merged_word_share").items()
+        for language, share in analysis.column(name, "merged_word_share", analysis.charted).items()
         if share
     ]
     display.table(rows, {"Share": ".1%"}, max_rows=_MOST_EXAMPLES)

@@ -23,6 +23,7 @@ class Metric:
     format: str
     absent: str = "No language has this figure."  # why there may be nothing to draw
     rewards_loss: bool = True  # whether a tokenizer that drops text looks better for it
+    ticks: tuple[float, ...] = ()  # for a logarithmic axis
 
 
 def data(rows: list[dict]) -> Any:
@@ -62,10 +63,12 @@ def language_chart(analysis: Analysis, names: list[str], column: str, metric: Me
     ]
     fades = metric.rewards_loss and any(row["lost"] > HEAVY_LOSS for row in rows)
     subtitle = f"Pale: over {percent(HEAVY_LOSS)} of the characters are lost, which flatters the figure."
+    x = alt.X("value:Q", title=metric.unit).axis(format="~%" if "%" in metric.format else "~r", tickCount=6)
+    if metric.ticks:
+        x = x.scale(type="symlog", constant=metric.ticks[1], domain=[0, metric.ticks[-1]])
+        x = x.axis(format="~%", values=metric.ticks)
     chart = alt.Chart(data(rows), title=alt.Title(metric.question, subtitle=subtitle if fades else "")).encode(
-        x=alt.X(
-            "value:Q", title=metric.unit, axis=alt.Axis(format="~%" if "%" in metric.format else "~r", tickCount=6)
-        ),
+        x=x,
         y=alt.Y("language:N", title=None, sort=[language_label(analysis, language) for language in order]),
         color=color(names, analysis),
         opacity=alt.condition(f"{str(fades).lower()} && datum.lost > {HEAVY_LOSS}", alt.value(0.35), alt.value(1)),
@@ -153,7 +156,7 @@ def retrieval_chart(analysis: Analysis, rows: list[dict]) -> Any:
     ranked = sorted((row for row in rows if row["tokenizer"] == first), key=lambda row: row["difference"])
     order = [*dict.fromkeys(row["language"] for row in ranked if row["language"] != MEAN), MEAN]
     base = alt.Chart().encode(
-        y=alt.Y("language:N", title=None, sort=order),
+        y=alt.Y("language:N", title=None, sort=order, axis=alt.Axis(grid=True, tickBand="extent")),
         yOffset=alt.YOffset("tokenizer:N", sort=names),
         color=color(names, analysis),
         tooltip=[
@@ -169,9 +172,11 @@ def retrieval_chart(analysis: Analysis, rows: list[dict]) -> Any:
     intervals = base.mark_rule(strokeWidth=2).encode(
         x=alt.X("difference_low:Q", title=unit), x2="difference_high:Q"
     )
-    dots = base.mark_point(filled=True, size=45, opacity=1).encode(x=alt.X("difference:Q", title=unit))
+    dots = base.mark_point(filled=True, size=45, opacity=1).encode(
+        x=alt.X("difference:Q", title=unit), shape=shape(names, analysis)
+    )
     zero = alt.Chart().mark_rule(color=COLORS["neutral"], tooltip=False).encode(x=alt.datum(0))
-    height = max(bar_height(len(order)), 11 * len(names) * len(order))
+    height = max(bar_height(len(order)), (8 + 9 * len(names)) * len(order))
     layers = alt.layer(zero, intervals, dots, data=data(rows)).properties(width=_WIDTH // 2, height=height)
     header = alt.Header(labelExpr="'Queries ' + datum.value")
     title = alt.Title(
