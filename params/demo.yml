@@ -5,7 +5,7 @@ recipe_id: demo
 text_profile: script_aware
 vocab_size: 64_000
 english_core_size: 8000
-candidate_factor: 4
+candidate_factor: 2
 equal_languages: true
 damp_counts: true
 

@@ -21,7 +21,7 @@ __all__ = ["InputError", "RunError", "grow_embeddings", "run", "train"]
 
 
 def train(recipe: str | Path = "demo", *, out: str | Path | None = None, **parameters: Any) -> Run:
-    """Build the recipe's tokenizer in the run folder `out`, with no notebooks. `parameters` override the recipe."""
+    """Build the recipe's tokenizer in the run folder `out`, with no notebooks. Keywords override the recipe."""
     params, folder = _resolve(recipe, out, parameters)
     from tokengraft._pipeline import stages
 

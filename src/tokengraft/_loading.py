@@ -61,8 +61,8 @@ class LoadedTokenizer:
 
     def special_token(self, role: str) -> str | None:
         """The token with one of the ROLES, such as `eos`."""
-        if f"{role}_token" in self.config:
-            named = self.config[f"{role}_token"]
+        if any(f"{other}_token" in self.config for other in ROLES):
+            named = self.config.get(f"{role}_token")
             return named["content"] if isinstance(named, dict) else named
         added = {token.content for token in self.tokenizer.get_added_tokens_decoder().values()}
         return next((token for token in _CUSTOMARY[role] if token in added), None)

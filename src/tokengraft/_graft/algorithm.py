@@ -61,6 +61,10 @@ class Algorithm(ABC):
     def extra_files(self, core: Vocabulary, additions: Vocabulary) -> dict[str, str]:
         """The text of the files that only this algorithm puts in the tokenizer folder."""
 
+    @property
+    def pretrained(self) -> bool:
+        return "vocab" in self.frame["model"]
+
     def tokenizer(self, vocabulary: Vocabulary) -> Tokenizer:
         """The library's tokenizer for this vocabulary, without truncation or padding."""
         return Tokenizer.from_str(json.dumps(self.build(vocabulary) | {"truncation": None, "padding": None}))

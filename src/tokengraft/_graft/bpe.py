@@ -51,7 +51,7 @@ class _Bpe(Algorithm):
         alphabet = unmerged(sorted(token for token in symbols.values() if token not in known and permits(token)))
         start = joined(core, alphabet)
         known.update(alphabet.tokens)
-        if core.merges or self.frame["model"].get("merges"):
+        if core.merges or self.pretrained:
             tokens, spelling = list(start.tokens), self._continue(start, pool, weights)
         else:  # Ids break ties, so they follow the stock trainer's: the whole alphabet by code point.
             tokens = sorted(known.intersection(symbols.values()))
@@ -91,6 +91,7 @@ class _Bpe(Algorithm):
         self, core: Vocabulary, candidates: Vocabulary, size: int, pool: Callable[[], Pool], dev: DevText
     ) -> Vocabulary:
         lines = [line for lines in dev.values() for line in lines if line]
+        size = min(size, len(candidates))
         chosen = first = subset(candidates, range(size))
         if self.params.min_token_uses:
             chosen = keep_used(
@@ -180,7 +181,7 @@ class ByteBpe(_Bpe):
 
         Otherwise slots go to tokens such as "a letter and two thirds", which later merges always swallow.
         """
-        if not self.frame["model"].get("merges") or token_bytes(right)[0] & 0xC0 == 0x80:
+        if not self.pretrained or token_bytes(right)[0] & 0xC0 == 0x80:
             return True
         data = token_bytes(left + right)
         return data.decode(errors="ignore").encode() == data

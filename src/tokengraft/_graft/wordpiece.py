@@ -8,16 +8,20 @@ import numpy as np
 
 from tokengraft._graft.algorithm import Algorithm, DevText, Spec, template
 from tokengraft._learn.alphabet import common_characters, covered_scripts, parse_characters, text_alphabet
+from tokengraft._learn.fairness import Fairness
+from tokengraft._learn.longest_match import Matcher
 from tokengraft._learn.merge_loop import learn_merges
-from tokengraft._learn.pool import Pool
-from tokengraft._learn.selection import select_tokens
+from tokengraft._learn.pool import Pool, pool_words
+from tokengraft._learn.selection import parts_of, select_tokens
 from tokengraft._learn.spelling import spell
-from tokengraft._learn.vocabulary import Vocabulary, subset, with_facts
+from tokengraft._learn.vocabulary import PART, Vocabulary, subset
 from tokengraft._limits import MAX_VOCAB_SIZE
 from tokengraft._progress import bar
 from tokengraft._text.profiles import MAX_WORD_CHARACTERS, TextProfile
 from tokengraft._text.splitting import count_lines, count_words
 from tokengraft._text.words import Words
+
+_LONGEST_SPLIT = 32  # a token has twice as many parts as characters, and longer ones are not words
 
 
 class WordPiece(Algorithm):
@@ -64,10 +68,19 @@ class WordPiece(Algorithm):
             )
         for left, right in zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True):
             tokens.append(tokens[left] + tokens[right][len(prefix) :])
-        learned = Vocabulary(tuple(tokens), (0,) * alphabet + tuple(merges[:, 3].tolist()), (0,) * len(tokens))
-        known, permits = set(core.tokens), self.permits
-        new = [i for i, token in enumerate(tokens) if token not in known and (not permits or permits(token))]
-        return with_facts(subset(learned, new[: max(wanted, alphabet)]), learned=len(tokens))
+        counts = [0] * alphabet + merges[:, 3].tolist()
+        if self.permits:
+            kept = [index for index, token in enumerate(tokens) if self.permits(token)][: max(wanted, alphabet)]
+            tokens, counts = [tokens[index] for index in kept], [counts[index] for index in kept]
+        found = dict(zip(tokens, counts, strict=True))
+        if self.params.candidate_factor > 1:
+            parts = parts_of(
+                [token for token, count in found.items() if count and len(token) <= _LONGEST_SPLIT], prefix
+            )
+            found |= dict.fromkeys(filter(self.permits, (part for part in parts if part not in found)), PART)
+        for token in core.tokens:
+            found.pop(token, None)
+        return Vocabulary(tuple(found), tuple(found.values()), (0,) * len(found))
 
     def _alphabet(self, pool: Pool, weights: np.ndarray) -> tuple[list[str], list[str]]:
         """The characters that can start a word, and those that can continue one."""
@@ -75,6 +88,8 @@ class WordPiece(Algorithm):
         named = parse_characters(self.params.base_alphabet)
         if self.profile.loses_no_word:
             named |= letters | common_characters(covered_scripts(pool))
+        elif self.pretrained:  # one letter that lacks a form makes its whole word unknown
+            named |= letters
         if named:  # Twice in a row, a character shows what it normalises to and whether it stands alone.
             doubled = count_words(Words.of({f"{c} {c}{c}": 1 for c in sorted(named)}), self.profile)
             more_letters, more_inner = text_alphabet(doubled, doubled.counts, None)
@@ -90,8 +105,15 @@ class WordPiece(Algorithm):
     ) -> Vocabulary:
         if self.params.candidate_factor == 1:
             return subset(candidates, range(size))
-        words = {language: count_lines(lines, self.profile) for language, lines in dev.items()}
-        return select_tokens(core, candidates, size, pool(), words, self._prefix, self.params)
+        params, training = self.params, pool()
+        matcher = Matcher(core.tokens + candidates.tokens, self._prefix, params.workers)
+        words = [(language, count_lines(lines, self.profile)) for language, lines in dev.items()]
+        lines = {len(lines) for lines in dev.values()}
+        fairness = None
+        if params.fairness and len(dev) > 1 and len(lines) == 1:
+            fairness = Fairness(params.fairness, pool_words(words, {}), lines.pop(), training.wishes, matcher)
+        dev_pool = pool_words(words, {}, damp=params.damp_counts) if dev else None
+        return select_tokens(core, candidates, size, matcher, training, dev_pool, fairness)
 
     def build(self, vocabulary: Vocabulary) -> Spec:
         ids = {token: index for index, token in enumerate(vocabulary.tokens)}

@@ -57,7 +57,7 @@ class Matcher:
         return matches
 
     def price(self, matches: Matches, weights: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each candidate, the weighted tokens saved by having it, all else as chosen. And each word's tokens."""
+        """The weighted tokens that having each candidate saves, all else as chosen, and each word's tokens."""
         table = _prefix_table(np.append(chosen, True), self._shorter, self._length, self._by_length)
         tokens = np.empty(len(weights), np.int64)
 

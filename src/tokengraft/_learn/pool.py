@@ -28,27 +28,39 @@ class Share:
 class Pool:
     words: Words
     shares: dict[str, Share]
+    wishes: Mapping[str, float]  # the recipe's own weight for each language
     factors: dict[str, float]  # what multiplies each language's amounts
 
-    def weights(self, factors: Mapping[str, float] | None = None) -> np.ndarray:
-        """An integer for each word, so that no sum depends on its order or on the machine."""
+    def total(self, factors: Mapping[str, float]) -> float:
+        return math.fsum(factors[language] * share.characters for language, share in self.shares.items())
+
+    def weights(self, factors: Mapping[str, float] | None = None, total: float | None = None) -> np.ndarray:
+        """An integer for each word, so that no sum depends on its order or on the machine.
+
+        Pools whose weights are to be added up must be given the same `total`.
+        """
         factors = factors or self.factors
-        total = math.fsum(factors[language] * share.characters for language, share in self.shares.items())
-        whole = total < _MAX_TOTAL / 8 and all(factor == int(factor) for factor in factors.values())
+        whole = total is None and all(factor == int(factor) for factor in factors.values())
+        total = total or self.total(factors) or 1
         weights = np.zeros(len(self.words), np.int64)
         for language, share in self.shares.items():
-            if whole:
+            if whole and total < _MAX_TOTAL / 4:
                 weights[share.numbers] += share.amounts * int(factors[language])
             else:
                 scaled = np.rint(share.amounts * (factors[language] * _FRACTIONAL_TOTAL / total))
                 weights[share.numbers] += np.maximum(scaled, 1).astype(np.int64)
         return weights
 
+    def tokens_by_language(self, word_tokens: np.ndarray) -> dict[str, int]:
+        return {
+            language: int(share.amounts @ word_tokens[share.numbers]) for language, share in self.shares.items()
+        }
+
 
 def pool_words(
-    languages: Iterable[tuple[str, Words]], factors: Mapping[str, float], equal: bool = False, damp: bool = False
+    languages: Iterable[tuple[str, Words]], wishes: Mapping[str, float], equal: bool = False, damp: bool = False
 ) -> Pool:
-    """Pool each language's words. With `equal`, the languages weigh the same before `factors` apply."""
+    """Pool each language's words. With `equal`, the languages weigh the same before `wishes` apply."""
     table, shares, total = WordTable(), {}, 0.0
     for language, words in languages:
         lengths = words.lengths()
@@ -64,7 +76,8 @@ def pool_words(
             "Set max_words to drop the rarest."
         )
     sizes = {language: max(share.characters, 1) if equal else 1 for language, share in shares.items()}
-    return Pool(words, shares, {language: factors.get(language, 1) / size for language, size in sizes.items()})
+    wishes = {language: wishes.get(language, 1) for language in shares}
+    return Pool(words, shares, wishes, {language: wishes[language] / size for language, size in sizes.items()})
 
 
 def _damped(counts: np.ndarray) -> np.ndarray:

@@ -33,7 +33,8 @@ def keep_used(candidates: Vocabulary, emitted: Mapping[str, int], min_uses: int,
 
     Where too few tokens qualify, the earliest of the others fill the rest.
     """
-    uses, needed = Counter(emitted), set()
+    uses = Counter(emitted)
+    needed: set[str] = set()
     kept: list[int] = []
     dropped: list[int] = []
     for index in reversed(range(len(candidates))):

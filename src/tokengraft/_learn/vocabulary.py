@@ -7,13 +7,16 @@ from typing import Any
 from tokengraft._errors import InputError
 from tokengraft._files import fingerprint
 
+PART = -1  # the count of a token that no merge made, but that is part of one that a merge did
+
 
 @dataclass(frozen=True, repr=False)
 class Vocabulary:
     """Tokens in id order: a core, candidates, or the additions to a core."""
 
     tokens: tuple[str, ...]
-    # By token: how often its merge was made in training, or 0 for a token that no merge made.
+    # By token: how often its merge was made in training, or 0 for the alphabet and
+    # other given tokens, or PART.
     _counts: tuple[int, ...]
     # By token: where a BPE merge joins it, or 0. WordPiece needs no merges once it has its tokens.
     _joints: tuple[int, ...]

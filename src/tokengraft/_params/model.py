@@ -116,7 +116,7 @@ class Params(_Model):
     base_alphabet: Text = _in("Vocabulary", "")
     """Characters that get a token even if the text lacks them. `U+0900-U+097F` stands for a range."""
     candidate_factor: float = _in("Vocabulary", 1.0, ge=1, le=16)
-    """WordPiece: above 1, learn this many times the tokens needed and keep those that save most."""
+    """WordPiece: above 1, learn this many times the tokens needed, add their parts, and keep the best."""
     target_compression: float | None = _in("Vocabulary", gt=0)
     """BPE: stop at the smallest vocabulary that reaches this many characters per token on `dev_data`."""
     min_token_uses: Count = _in("Vocabulary", 0, ge=0)
@@ -132,8 +132,8 @@ class Params(_Model):
     """Further weights, such as `{hi: 2, de: 0.5}`."""
     damp_counts: bool = _in("Sharing the vocabulary", False)
     """Raise word counts to the power 0.75, so that one corpus's favourite words count for less."""
-    fairness: float = _in("Sharing the vocabulary", 0.0, ge=0, le=16)
-    """WordPiece selection: how hard to move tokens to the languages that pay most on parallel `dev_data`."""
+    fairness: float = _in("Sharing the vocabulary", 0.0, ge=0, le=1)
+    """WordPiece: how hard, from 0 to 1, to move tokens to the languages that pay most on parallel `dev_data`."""
 
     base_tokenizer: Text | None = _in("Extending a pretrained tokenizer")
     """A Hub name or a folder. It becomes the core, and decides the algorithm and the text profile."""

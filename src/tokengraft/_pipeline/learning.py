@@ -1,4 +1,4 @@
-"""The learn and select steps, cached. They grow the core from its special tokens, and the additions from the core."""
+"""The learn and select steps, cached. They grow the core from its given tokens, and the rest from the core."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from tokengraft._files import fingerprint, read_json, sha256_file, write_json
 from tokengraft._graft.algorithm import DevText
 from tokengraft._graft.blueprint import Blueprint
 from tokengraft._learn.pool import Pool, group_factors, pool_words
-from tokengraft._learn.vocabulary import Vocabulary, digest, from_json, joined, to_json, unmerged
+from tokengraft._learn.vocabulary import PART, Vocabulary, digest, from_json, joined, to_json, unmerged
 from tokengraft._params import Params
 from tokengraft._pipeline.counting import Counts, SourceCounts, by_language
 
@@ -67,6 +67,7 @@ class Growth:
         return self._params.pick(*_LEARN_PARAMETERS) | {
             "version": _VERSION,
             "algorithm": algorithm.name,
+            "parts": self._params.candidate_factor > 1,
             "base": base and sha256_file(base.path),
             "start": digest(self.start),
             "counts": [[source.language, source._key] for source in self.sources],
@@ -106,7 +107,10 @@ class Growth:
         name, base = self.size_parameter, self.blueprint.base
         given = len(self.blueprint.given) if base else 0  # `new_tokens` does not count the base's
         asked, before = self.size - given, len(self.start) - given
-        smallest, largest = before + candidates._counts.count(0), before + len(candidates)
+        smallest, largest = (
+            before + candidates._counts.count(0),
+            before + len(candidates) - candidates._counts.count(PART),
+        )
         if asked < smallest:
             raise InputError(
                 f"{name} is {asked:,}, which would drop letters. "

@@ -30,6 +30,13 @@ _FOLDED = {
     "arabic": r"[\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4]+",
     "hebrew": r"[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7]+",
 }
+
+
+def _replace(regex: str, content: str) -> Component:
+    return {"type": "Replace", "pattern": {"Regex": regex}, "content": content}
+
+
+_ODD_WHITESPACE = _replace(r"[\u000b\u000c\u001c-\u001f\u0085]", " ")  # which cleaning would delete
 _BERT_SPLIT = {"type": "BertPreTokenizer"}
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": True}
 _SPACE_MARKS = [
@@ -99,8 +106,10 @@ def named_profile(params: Params) -> TextProfile:
 
 
 def profile_of(normalizer: Component | None, pre_tokenizer: Component | None) -> TextProfile:
-    """The profile of somebody else's tokenizer. The library splits for it unless we know its form."""
+    """The profile of a pretrained tokenizer. The library splits for it unless we know its form."""
     splitter: Any = "library"
+    if steps_of(normalizer)[:1] == [_ODD_WHITESPACE] and steps_of(pre_tokenizer)[:1] == [_BERT_SPLIT]:
+        return TextProfile(normalizer, _BERT_SPLIT, "units", loses_no_word=True)  # one of our script-aware ones
     if normalizer and normalizer["type"] == "BertNormalizer" and pre_tokenizer == _BERT_SPLIT:
         splitter = "units"
     elif steps_of(normalizer) == _SPACE_MARKS and pre_tokenizer is None:
@@ -124,7 +133,9 @@ def steps_of(component: Component | None) -> list[Component]:
     if component is None or component["type"] != "Sequence":
         return [component] if component else []
     return [
-        step for part in component.get("normalizers", component.get("pretokenizers")) for step in steps_of(part)
+        step
+        for part in component.get("normalizers") or component.get("pretokenizers", [])
+        for step in steps_of(part)
     ]
 
 
@@ -142,16 +153,13 @@ def _bert_normalizer(clean: bool, split_han: bool, fold: bool) -> Component:
 
 
 def _script_aware_normalizer(params: Params, lowercase: bool) -> Component:
-    def replace(regex: str, content: str) -> Component:
-        return {"type": "Replace", "pattern": {"Regex": regex}, "content": content}
-
     folded = [_FOLDED[script] for script in _FOLDED if script in params.fold_scripts]
     steps = [
-        replace(r"[\u000b\u000c\u001c-\u001f\u0085]", " "),  # whitespace that cleaning would delete
+        _ODD_WHITESPACE,
         {"type": "NFKD"},
         _bert_normalizer(clean=True, split_han=params.split_han, fold=False),
-        *([{"type": "Lowercase"}, replace("ς", "σ")] if lowercase else []),
-        replace("|".join([r"[\ufe00-\ufe0f]", *folded]), ""),  # variation selectors spell nothing
+        *([{"type": "Lowercase"}, _replace("ς", "σ")] if lowercase else []),
+        _replace("|".join([r"[\ufe00-\ufe0f]", *folded]), ""),  # variation selectors spell nothing
         {"type": "NFC"},
     ]
     return {"type": "Sequence", "normalizers": steps}

@@ -32,7 +32,8 @@ def count_words(documents: Words, profile: TextProfile) -> Words:
         _splitters[key] = _splitter(profile)
     # Numba compiles again for a read-only array, so we never hand it one.
     arrays = (
-        np.require(array, requirements="CW") for array in (documents.data, documents.offsets, documents.counts)
+        np.require(array, requirements=["C", "W"])
+        for array in (documents.data, documents.offsets, documents.counts)
     )
     return _splitters[key](Words(*arrays))
 

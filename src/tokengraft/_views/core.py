@@ -25,8 +25,8 @@ _PROFILES = {
     "script_aware": "folds case, width and optional diacritics, and keeps the marks that spell words",
     "script_aware_cased": "folds width and optional diacritics, and keeps case and the marks that spell words",
     "sentencepiece": "changes nothing but spaces, which become the `▁` that starts each word",
-    "qwen35": "changes nothing. It cuts between letters, single digits and punctuation, and a word keeps its marks "
-    "and the space before it",
+    "qwen35": "changes nothing. It cuts between letters, single digits and punctuation, and a word keeps its "
+    "marks and the space before it",
     "gpt2": "changes nothing. It cuts between letters, digits and punctuation, and also at every combining mark",
 }
 _CHART_POINTS = 160
@@ -102,7 +102,9 @@ def merge_counts(run: Run, vocabulary: Vocabulary) -> None:
     """How often each merge was made, in the order of learning."""
     import altair as alt
 
-    merged = [(token, count) for token, count in zip(vocabulary.tokens, vocabulary._counts, strict=True) if count]
+    merged = [
+        (token, count) for token, count in zip(vocabulary.tokens, vocabulary._counts, strict=True) if count > 0
+    ]
     if not merged:
         return display.note("No merges were learned for these tokens, so there are no frequencies to chart.")
     readable = run._blueprint.algorithm.readable

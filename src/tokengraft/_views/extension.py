@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tokengraft._analysis.by_word import words_of
 from tokengraft._analysis.merged_words import merged_words
 from tokengraft._analysis.wording import counted, listed, percent
 from tokengraft._graft.bpe_record import merge_history
+from tokengraft._learn.vocabulary import PART
 from tokengraft._pipeline.what_if import Outcome, WhatIf
 from tokengraft._views import display
 from tokengraft._views.core import examples
@@ -20,14 +22,17 @@ if TYPE_CHECKING:
 __all__ = ["base_limits", "candidates", "selection"]
 
 _CURVE_POINTS = 200
+_WORTHWHILE = 0.98  # of this run's tokens
 
 
 def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
     """What the merge loop was given, and what it found."""
     params, growth = run.params, run._growth(core, run.counts())
     languages = sorted({source.language for source in growth.sources})
-    letters = [token for token, count in zip(candidates.tokens, candidates._counts, strict=True) if not count]
-    learned = list(candidates.tokens[len(letters) :])
+    groups: dict[str, list[str]] = {"New to the alphabet": [], "Learned": [], "Parts of learned tokens": []}
+    letters, learned, parts = groups.values()
+    for token, count in zip(candidates.tokens, candidates._counts, strict=True):
+        (parts if count == PART else learned if count else letters).append(token)
     weighting = {
         "every language has the same total weight": params.equal_languages and len(languages) > 1,
         "counts are damped to the power 0.75": params.damp_counts,
@@ -38,9 +43,12 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
     display.note(
         f"The words of {listed(languages)} gave {counted(len(candidates), 'candidate')} for "
         f"{counted(growth.size - len(growth.start), 'free id')}. "
-        + (f"In ranking pairs, {', and '.join(applied)}." if applied else "Pairs were ranked by their plain counts.")
+        + (
+            f"In ranking pairs, {', and '.join(applied)}."
+            if applied
+            else "Pairs were ranked by their plain counts."
+        )
     )
-    groups = {"New to the alphabet": letters, "Learned": learned}
     display.tokens(
         [(f"{name}: {len(tokens):,}", examples(run, tokens)) for name, tokens in groups.items() if tokens]
     )
@@ -53,8 +61,8 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
     if "rounds" in facts:
         display.note(
             f"Over {facts['rounds']} rounds, each candidate was priced by the tokens that it saves under longest "
-            f"match. {counted(len(passed_over), 'token')} that the merge loop's own order would have kept made way "
-            "for later ones."
+            f"match. {counted(len(passed_over), 'token')} that the merge loop's own order would have kept "
+            "made way for later ones."
         )
     elif run.params.min_token_uses:
         display.note(
@@ -86,9 +94,7 @@ def _fair_shares(shares: dict[str, dict[str, float]]) -> None:
         alt.Chart(alt.Data(values=rows), title=title, height=height)
         .mark_circle(size=70, opacity=1)
         .encode(
-            x=alt.X(
-                "weight:Q", title="Weight, against the median language (log scale)", scale=alt.Scale(type="log")
-            ),
+            x=alt.X("weight:Q", title="Weight (1 is an equal share)"),
             y=alt.Y("language:N", title=None, sort=None, axis=alt.Axis(grid=True)),
             tooltip=[
                 "language:N",
@@ -163,28 +169,26 @@ def base_limits(run: Run) -> None:
         "mark_aware=true": aware,
     }
     display.table([_outcome_row(name, outcome) for name, outcome in outcomes.items() if outcome])
-    findings = (
-        [
+    findings = []
+    if run._blueprint.algorithm.profile.pre_tokenizer:
+        findings.append(
             f"No token spans two of the pieces that the text is first cut into, so no vocabulary gets "
-            f"{listed(what_if.languages)} below {own.words_per_line:.1f} tokens a line. This one takes {own.tokens_per_line:.1f}."
-        ]
-        if run._blueprint.algorithm.profile.pre_tokenizer
-        else []
-    )
-    if aware and aware.tokens_per_line < 0.98 * own.tokens_per_line:
-        findings.append(
-            f"The base's regex cuts words at combining marks. `mark_aware=true` saves {_saving(own, aware)} of the "
-            "tokens, but llama.cpp has no name for that regex."
+            f"{listed(what_if.languages)} below {own.words_per_line:.1f} tokens a line."
         )
-    if free:
+    if aware and aware.tokens_per_line < _WORTHWHILE * own.tokens_per_line:
         findings.append(
-            f"Leaving the core language's segmentation alone costs little here: lifting that saves {_saving(own, free)}."
-            if free.tokens_per_line > 0.98 * own.tokens_per_line
-            else f"The new text shares letters with the core language, and a new token must hold one that it does not. "
-            f"`keep_core_segmentation=false` lifts that and saves {_saving(own, free)} of the tokens, but the model "
-            "then meets new tokens in text that it already knew."
+            f"The base's regex cuts words at combining marks. `mark_aware=true` saves {_saving(own, aware)} "
+            "of the tokens, but llama.cpp has no name for that regex."
         )
-    if base.tokenizer.normalizer and (merged := merged_words(base, what_if.lines)).examples:
+    if free and free.tokens_per_line < _WORTHWHILE * own.tokens_per_line:
+        findings.append(
+            "The new text shares letters with the core language, and each new token must hold one that it does "
+            f"not share. `keep_core_segmentation=false` lifts that and saves {_saving(own, free)} of the tokens, "
+            "but the model then meets new tokens in text that it already knew."
+        )
+    elif free:
+        findings.append(f"Leaving the core language's segmentation alone costs {_saving(own, free)} here.")
+    if base.tokenizer.normalizer and (merged := merged_words(base, words_of(what_if.lines))).examples:
         findings.append(
             f"The base's normalizer merges {percent(merged.share)} of the distinct words with another, such as "
             f"{listed(merged.examples[0])}. No new token can tell those apart."
