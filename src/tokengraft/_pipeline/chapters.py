@@ -42,7 +42,7 @@ def path_shortener(out: Path, paths: Iterable[str]) -> Shorten:
 
     >>> shorten = path_shortener(Path.cwd() / "runs" / "x", ["/mnt/private/news"])
     >>> shorten(f"{Path.cwd()}/runs/x/tokenizer, from /mnt/private/news/de.txt")
-    'runs/x/tokenizer, from news/de.txt'
+    'runs/x/tokenizer, from .../news/de.txt'
     """
     here = Path.cwd()
     short = {f"{folder}{os.sep}": name for folder, name in ((Path.home(), f"~{os.sep}"), (here, ""))}
@@ -50,7 +50,7 @@ def path_shortener(out: Path, paths: Iterable[str]) -> Shorten:
         if wild := [index for index, part in enumerate(path.parts) if re.search(r"[*?]", part)]:
             path = Path(*path.parts[: wild[0]])
         if path.is_absolute() and not path.is_relative_to(here):
-            short[f"{path.parent}{os.sep}"] = ""
+            short[f"{path.parent}{os.sep}"] = f"...{os.sep}"
     short = {long: name for long, name in short.items() if len(Path(long).parts) > 1}
     short |= {html.escape(long): name for long, name in short.items()}
     if not short:

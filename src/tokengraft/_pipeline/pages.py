@@ -13,7 +13,6 @@ from tokengraft._params import Params, Source
 from tokengraft._pipeline.chapters import Shorten
 
 SUMMARY_MARKER = "<!-- run summary -->"
-_ALGORITHMS = {"wordpiece": "WordPiece", "bpe": "character BPE", "byte_bpe": "byte-level BPE"}
 _KINDS = {
     str: "text",
     int: "whole number",
@@ -67,8 +66,7 @@ def parameter_page() -> str:
 
 def _what_was_made(manifest: dict[str, Any]) -> str:
     size, core = manifest["vocab_size_actual"], manifest.get("english_core_size")
-    algorithm = _ALGORITHMS.get(manifest["algorithm"].lower(), manifest["algorithm"])
-    text = f"The recipe `{manifest['recipe_id']}` made a {algorithm} tokenizer of {size:,} tokens."
+    text = f"The recipe `{manifest['recipe_id']}` made a {manifest['algorithm']} tokenizer of {size:,} tokens."
     if core:
         base = f"those of `{manifest['base_tokenizer']}`" if manifest.get("base_tokenizer") else "the core"
         text += f" The first {core:,} are {base}, with their ids unchanged, and {size - core:,} were added."
