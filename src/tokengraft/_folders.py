@@ -43,6 +43,8 @@ def check_replaceable(folder: Path, names: list[str]) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, and a folder must go there. Choose another output folder.")
     ours = _ledger(folder)
+    if ours.isdisjoint(names) and (folder / LOCK).exists():  # it is the whole output of another command
+        _check_same_kind(folder, names)
     for name in names:
         parents = [parent.as_posix() for parent in Path(name).parents if not (folder / parent).is_dir()]
         for taken in (name, *parents):
@@ -53,7 +55,7 @@ def check_replaceable(folder: Path, names: list[str]) -> None:
                 )
 
 
-def check_same_kind(folder: Path, names: list[str]) -> None:
+def _check_same_kind(folder: Path, names: list[str]) -> None:
     """Refuse if `folder` holds our output of another kind (without these files), lest it be deleted."""
     if not (ours := _ledger(folder)).issuperset(names) and any((folder / name).exists() for name in ours):
         raise InputError(f"{folder} holds another kind of tokengraft output. Choose another output folder.")
@@ -109,7 +111,7 @@ def rewriting(folder: Path, names: list[str]) -> Iterator[Path]:
     """
     with locked(folder):
         check_replaceable(folder, names)
-        check_same_kind(folder, names)
+        _check_same_kind(folder, names)
         staged = folder / _REWRITE
         remove(staged)
         staged.mkdir()
