@@ -8,12 +8,16 @@ dependencies:
   - altair>=6,<7
   - datasets>=4
   - filelock>=3.16
+  - fonttools>=4.55
   - huggingface_hub>=1
   - ipykernel>=6.29
   - ipython>=8.18
+  - jinja2>=3.1.6
   - jupyter-book>=1.0.4,<2
   - jupyter_client>=8.6
   - jupyter_core>=5.7
+  - langcodes>=3.5
+  - llvmlite>=0.44
   - nbclient>=0.10
   - nbformat>=5.10
   - numba>=0.61
@@ -23,6 +27,7 @@ dependencies:
   - platformdirs>=4
   - pyarrow>=21
   - pydantic>=2.10,<3
+  - python-isal>=1.7
   - pyyaml>=6
   - regex>=2024.11
   - sphinx-external-toc>=1
