@@ -287,7 +287,7 @@ def test_a_fault_is_named_and_nothing_is_cached(tmp_path, name, content, message
 
 @pytest.mark.parametrize("suffix", SUFFIXES[1:])
 def test_a_missing_column_lists_the_others(read, suffix):
-    with pytest.raises(InputError, match="no column 'body'. Its columns are 'id', 'text'"):
+    with pytest.raises(InputError, match=r"no column 'body'\. Its columns are 'id', 'text'"):
         read(f"de{suffix}", serialized(DOCUMENTS, suffix), text_column="body")
 
 

@@ -14,7 +14,7 @@ LEAKED = "Dieser Satz steht auch im Testtext."
 
 def surveyed(folder, files, evaluation=()):
     statistics = corpus_statistics(store(folder, files).sources, evaluation, Cache(folder / "cache"))
-    return Survey(list(statistics), len(evaluation), "a sample")
+    return Survey(list(statistics), len(evaluation))
 
 
 def test_lengths_scripts_and_repeats_span_shards(tmp_path, monkeypatch):

@@ -5,7 +5,6 @@ import codecs
 import lzma
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ except ImportError:  # ISA-L inflates several times faster, but is not built for
     import gzip  # type: ignore[no-redef]
     import zlib  # type: ignore[no-redef]
 
+_READ_ERRORS: Any = (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException)
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
@@ -46,6 +46,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
+_HEAD_BYTES = 2**14
 _SEVEN_BIT = ("iso2022", "utf-7", "hz")  # their files are valid UTF-8 too
 _UTF8_EVIDENCE = 32  # no legacy text is valid UTF-8 by chance for this many bytes beyond ASCII
 
@@ -57,12 +58,12 @@ def compression_of(path: Path) -> str | None:
     return next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, head)), None)
 
 
-def raw_blocks(path: Path) -> Iterator[bytes]:
+def raw_blocks(path: Path, size: int | None = None) -> Iterator[bytes]:
     try:
         with _open(path) as file:
-            while block := file.read(BLOCK_BYTES):
+            while block := file.read(size or BLOCK_BYTES):
                 yield block
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
+    except _READ_ERRORS as error:
         raise unreadable(path, error) from error
 
 
@@ -89,7 +90,7 @@ def utf8_blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
             block = block.replace(b"\n" + codecs.BOM_UTF8, b"\n")
         if (bad := first_invalid_byte(block)) is not None:
             raise _undecodable(path, line + block.count(b"\n", 0, bad), codec)
-        line += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        line += _line_count(block)
         previous = last or previous
         if block:
             yield block
@@ -104,7 +105,7 @@ def line_blocks(path: Path, encoding: str | None) -> Iterator[bytes]:
             raise too_large(f"{path}, line {line}")
         if end:
             whole, pending = b"".join([pending, memoryview(block)[:end]]), bytearray()
-            line += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            line += _line_count(block)
             yield whole
         pending += block[end:]
     if pending.rstrip(b"\x1a"):  # DOS ended its files with Ctrl-Z
@@ -128,6 +129,10 @@ def first_invalid_byte(block: bytes) -> int | None:
     return None
 
 
+def _line_count(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than `bytes.count`
+
+
 def _open(path: Path) -> Any:
     match compression_of(path):
         case "gzip":
@@ -142,8 +147,7 @@ def _open(path: Path) -> Any:
 
 
 def _choose_codec(path: Path, encoding: str | None) -> str:
-    with closing(raw_blocks(path)) as blocks:  # type: ignore[type-var]
-        head = next(blocks, b"")[:16384]
+    head = next(raw_blocks(path, _HEAD_BYTES), b"")
     for what, magic in _NOT_TEXT.items():
         if re.match(magic, head):
             raise InputError(f"{path} is {what}.")
@@ -199,7 +203,7 @@ def _is_utf8(path: Path) -> bool:
     beyond_ascii = 0
     for block in _whole_characters(raw_blocks(path)):
         bad = first_invalid_byte(block)
-        beyond_ascii += np.count_nonzero(np.frombuffer(block[:bad], np.uint8) >= 0x80)
+        beyond_ascii += int((np.frombuffer(block[:bad], np.uint8) >= 0x80).sum())
         if bad is not None or beyond_ascii >= _UTF8_EVIDENCE:
             return beyond_ascii >= _UTF8_EVIDENCE
     return True
@@ -227,7 +231,7 @@ def _transcoded(blocks: Iterator[bytes], codec: str) -> Iterator[bytes]:
         yield b"\xff"
 
 
-codecs.register_error("tokengraft-mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("tokengraft-mark", lambda error: ("\udcff", error.end))
 
 
 def _undecodable(path: Path, line: int, codec: str) -> InputError:

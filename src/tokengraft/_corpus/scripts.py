@@ -11,6 +11,8 @@ from tokengraft._corpus.stored import StoredSource
 
 # Scripts that belong to no language in particular: digits, punctuation, combining marks, unassigned.
 SHARED_SCRIPTS = ("Common", "Inherited", "Unknown")
+_MIXTURES = {"Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"], "Hans": ["Hani"], "Hant": ["Hani"]}
+_TWO_SCRIPTS = {code: ["Cyrl", "Latn"] for code in ("sr", "bs", "sh", "uz")}
 _SAMPLE_BYTES = 2**18
 _SAMPLE_DOCUMENTS = 2000
 
@@ -63,7 +65,3 @@ def usual_scripts(language: str) -> set[str]:
         codes = _TWO_SCRIPTS.get(base) or [LIKELY_SUBTAGS[base].split("-")[1]]
     names = (unicodedata.script_name(part, "") for code in codes for part in _MIXTURES.get(code, [code]))
     return {name.replace(" ", "_") for name in names if name}
-
-
-_MIXTURES = {"Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"], "Hans": ["Hani"], "Hant": ["Hani"]}
-_TWO_SCRIPTS = {code: ["Cyrl", "Latn"] for code in ("sr", "bs", "sh", "uz")}

@@ -65,7 +65,9 @@ class DistinctCount:
 
     def add(self, documents: list[bytes]) -> None:
         checksums, lengths = (np.fromiter(map(f, documents), np.uint64, len(documents)) for f in (zlib.crc32, len))
-        self.hashes = np.union1d(self.hashes, self._sampled((lengths << np.uint64(32) | checksums) * _MIXER))
+        hashes = np.concatenate([self.hashes, self._sampled((lengths << np.uint64(32) | checksums) * _MIXER)])
+        hashes.sort()
+        self.hashes = np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))  # far faster than `np.unique`
         while len(self.hashes) > self.most:
             self.halvings += 1
             self.hashes = self._sampled(self.hashes)
@@ -79,12 +81,12 @@ class DistinctCount:
 
 def _measure(source: StoredSource, evaluation_lines: set[bytes]) -> dict[str, Any]:
     lengths = np.zeros(MAX_DOCUMENT_BYTES.bit_length() + 1, np.int64)
-    letters: Counter[str] = Counter()
+    letters: Counter = Counter()  # by script, each shard weighted by its size
     distinct, shared = DistinctCount(), set[bytes]()
     for shard in source.shards():
         lengths += np.bincount(np.frexp(shard.lengths())[1] - 1, minlength=len(lengths))
         mix = script_mix(shard)
-        letters.update({script: count * len(shard.data) // mix.total() for script, count in mix.items()})
+        letters.update({script: count / mix.total() * len(shard.data) for script, count in mix.items()})
         if source.frequencies:
             continue
         documents = shard.documents()

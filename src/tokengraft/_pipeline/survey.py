@@ -23,7 +23,6 @@ HEAVY_REPEATS = 0.2
 class Survey:
     sources: list[SourceStatistics]
     evaluation_lines: int
-    evaluation_origin: str
 
     def warnings(self) -> list[str]:
         return [*self._wrong_scripts(), *self._repeats(), *self._copies(), *self._overlap(), *self._unnamed()]
@@ -37,7 +36,7 @@ class Survey:
                 warnings.append(
                     f"{quoted(item.source.name)} is {percent(item.scripts[found])} {found}, but "
                     f"{quoted(item.source.language)} is usually written in {' or '.join(sorted(usual))}. Check its "
-                    "name and its `encoding`. If the script is meant, put it in the code, as in `hin_Latn`."
+                    "name and its `encoding`. If the script is meant, add it to the code: `hin_Latn`."
                 )
         return warnings
 
@@ -49,9 +48,9 @@ class Survey:
         }
         if not heavy:
             return []
-        share = ("up to " if len(heavy) > 1 else "") + percent(max(heavy.values()))
+        most = ("up to " if len(heavy) > 1 else "") + percent(max(heavy.values()))
         return [
-            f"In {listed(heavy)}, {share} of the documents repeat an earlier one. Their words win tokens that "
+            f"In {listed(heavy)}, {most} of the documents repeat an earlier one. Their words win tokens that "
             "other text will not use, so remove the repeats."
         ]
 
@@ -85,4 +84,4 @@ def survey(run: Run, corpus: Corpus) -> Survey:
     """Measure each source's lengths, scripts and repeats, and look for the evaluation text in it."""
     text = evaluation_text(run)
     lines = [line for language in text.lines.values() for line in language if line]
-    return Survey(list(corpus_statistics(corpus.sources, lines, run.cache)), len(lines), text.origin)
+    return Survey(list(corpus_statistics(corpus.sources, lines, run.cache)), len(lines))

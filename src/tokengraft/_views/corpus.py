@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import altair as alt
@@ -10,7 +11,7 @@ import numpy as np
 
 from tokengraft._analysis.wording import counted, listed, percent, quoted
 from tokengraft._corpus import Corpus, StoredSource, rows
-from tokengraft._corpus.statistics import MIN_SHARED_BYTES
+from tokengraft._corpus.statistics import MIN_SHARED_BYTES, SourceStatistics
 from tokengraft._pipeline.survey import HEAVY_REPEATS, Survey
 from tokengraft._views import display
 
@@ -47,14 +48,14 @@ def sources(corpus: Corpus) -> None:
     )
     if lists:
         display.note(
-            f"{_subject(lists, stored)} a frequency list: each row is a word and how often it occurs, so its size in "
-            "bytes says nothing of its weight in training."
+            f"{_subject(lists, stored)} a frequency list: each row is a word and how often it occurs, "
+            "so its size in bytes says nothing of its weight in training."
         )
     elif len(sizes) > 1:
         (largest, most), *_, (smallest, least) = sizes.most_common()
         display.note(
-            f"The largest language is {quoted(largest)} with {_size(most)}, and the smallest is {quoted(smallest)} "
-            f"with {_size(least)}."
+            f"The largest language is {quoted(largest)} with {_size(most)}, and the smallest is "
+            f"{quoted(smallest)} with {_size(least)}."
         )
     if any("wordfreq" in source.origin for source in stored):
         display.note("The `wordfreq` lists are by Robyn Speer, and their data is under CC BY-SA 4.0.")
@@ -122,8 +123,8 @@ def document_lengths(survey: Survey) -> None:
     )
     commonest = int(lengths.argmax())
     display.note(
-        f"The largest group, {percent(lengths[commonest] / lengths.sum())} of the {noun}, has a length in bytes of "
-        f"{_bin_name(commonest)}. None reaches {2 ** (int(used[-1]) + 1):,}."
+        f"The largest group, {percent(lengths[commonest] / lengths.sum())} of the {noun}, has "
+        f"{_bin_name(commonest)} byte{'s' * bool(commonest)}. None reaches {2 ** (int(used[-1]) + 1):,} bytes."
     )
 
 
@@ -132,30 +133,7 @@ def script_mix(survey: Survey) -> None:
     items = sorted((item for item in survey.sources if item.scripts), key=lambda item: max(item.scripts.values()))
     if not items:
         return display.note("The text has no letters of any script: only digits, punctuation and symbols.")
-    charted = items[:_CHARTED_SOURCES]
-    weights = sum((Counter(item.scripts) for item in charted), Counter[str]())
-    colors = [color for color in display.PALETTE if color != display.COLORS["neutral"]]
-    named = [script for script, weight in weights.most_common(len(colors)) if weight >= 0.005]
-    values = [
-        {"source": item.source.name, "script": script, "share": share, "rank": rank}
-        | {"color": script if script in named else _OTHER}
-        for item in charted
-        for rank, (script, share) in enumerate(item.scripts.items())
-        if share >= 0.001
-    ]
-    legend = dict(zip(named, colors, strict=False))
-    if any(value["color"] == _OTHER for value in values):
-        legend[_OTHER] = display.COLORS["neutral"]
-    chart = alt.Chart(alt.Data(values=values), title="Which scripts is each source written in?").mark_bar()
-    display.chart(
-        chart.encode(
-            alt.X("share:Q", title="Share of letters", stack="normalize").axis(format="%"),
-            alt.Y("source:N", sort=[item.source.name for item in charted], title=None),
-            alt.Color("color:N", title=None).scale(domain=list(legend), range=list(legend.values())),
-            alt.Order("rank:Q"),
-            tooltip=["source:N", "script:N", alt.Tooltip("share:Q", format=".1%")],
-        ).properties(height=display.bar_height(len(charted)))
-    )
+    display.chart(_script_chart(items[:_CHARTED_SOURCES]))
     leading = Counter(next(iter(item.scripts)) for item in items)
     summary = ", ".join(f"{script} in {number:,}" for script, number in leading.most_common())
     parts = [f"{percent(share)} {script}" for script, share in list(items[0].scripts.items())[:3] if share >= 0.01]
@@ -178,10 +156,43 @@ def corpus_warnings(survey: Survey) -> None:
     else:
         passed += [
             f"In every source, fewer than {HEAVY_REPEATS:.0%} of the documents repeat an earlier one.",
-            f"No evaluation line of {MIN_SHARED_BYTES} bytes or more is a line of the training text. "
-            f"The evaluation text is {survey.evaluation_origin}.",
+            f"No evaluation line of {MIN_SHARED_BYTES} bytes or more is a line of the training text.",
         ]
     display.bullets(passed)
+
+
+def _script_chart(items: list[SourceStatistics]) -> alt.LayerChart:
+    """Stacked bars. There are more scripts than colours, so the rarer ones are grey and named in their bars."""
+    weights = sum((Counter(item.scripts) for item in items), Counter[str]())
+    colors = [color for color in display.PALETTE if color != display.COLORS["neutral"]]
+    common = [script for script, weight in weights.most_common() if weight >= 0.005]
+    legend = dict(zip(common, colors, strict=False))
+    values = [
+        {"source": item.source.name, "script": script, "share": share, "start": end - share, "end": end}
+        | {
+            "color": script if script in legend else _OTHER,
+            "label": script * (script not in legend and share > 0.1),
+        }
+        for item in items
+        for (script, share), end in zip(item.scripts.items(), accumulate(item.scripts.values()), strict=True)
+        if share >= 0.001
+    ]
+    if any(value["color"] == _OTHER for value in values):
+        legend[_OTHER] = display.COLORS["neutral"]
+    base = alt.Chart(alt.Data(values=values)).encode(
+        alt.X("start:Q", title="Share of letters").axis(format="%").scale(domain=[0, 1]),
+        alt.Y("source:N", sort=[item.source.name for item in items], title=None),
+        tooltip=["source:N", "script:N", alt.Tooltip("share:Q", format=".1%")],
+    )
+    color = alt.Color("color:N", title=None).scale(domain=list(legend), range=list(legend.values()))
+    return alt.LayerChart(
+        layer=[
+            base.mark_bar().encode(color, x2="end:Q"),
+            base.mark_text(align="left", dx=4, color="black").encode(text="label:N"),
+        ],
+        title="Which scripts is each source written in?",
+        height=display.bar_height(len(items)),
+    )
 
 
 def _subject(some: list[StoredSource], every: list[StoredSource]) -> str:
