@@ -12,8 +12,8 @@ CODE_POINTS = 0x110000
 
 # Compiled once and kept on disk. Kernels release the interpreter lock, so threads run them side by side.
 kernel: Any = njit(cache=True, nogil=True)
-# For a kernel that allocates nothing. Without reference counting, passing arrays to a helper is free.
-lean_kernel: Any = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+# For a kernel that allocates nothing. Inlined and without reference counting, a helper costs nothing to call.
+lean_kernel: Any = njit(cache=True, nogil=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @lean_kernel

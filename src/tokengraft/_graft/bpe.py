@@ -92,7 +92,7 @@ class _Bpe(Algorithm):
     ) -> Vocabulary:
         lines = [line for lines in dev.values() for line in lines if line]
         size = min(size, len(candidates))
-        chosen = first = subset(candidates, range(size))
+        chosen = first = subset(candidates, slice(size))
         if self.params.min_token_uses:
             chosen = keep_used(
                 candidates, self._emitted(core, candidates, lines), self.params.min_token_uses, size
@@ -105,8 +105,8 @@ class _Bpe(Algorithm):
         if target := self.params.target_compression:
             size = min(max(int(np.searchsorted(ratios, target)), smallest), size)
         sizes = np.unique(np.linspace(smallest, len(chosen), _CURVE_POINTS).astype(int)).tolist()
-        curve = [[len(core) + n, ratios[n]] for n in sizes]
-        return with_facts(subset(chosen, range(size)), dev_compression=ratios[size], dev_curve=curve)
+        curve = [[len(core) + n, float(ratios[n])] for n in sizes]
+        return with_facts(subset(chosen, slice(size)), dev_compression=float(ratios[size]), dev_curve=curve)
 
     def _emitted(self, core: Vocabulary, additions: Vocabulary, lines: list[str]) -> Counter[str]:
         vocabulary = joined(core, additions)
@@ -115,7 +115,7 @@ class _Bpe(Algorithm):
 
     def build(self, vocabulary: Vocabulary) -> Spec:
         model = self.frame["model"]
-        ids = {token: index for index, token in enumerate(vocabulary.tokens)}
+        ids = vocabulary._ids()
         merges = model.get("merges", []) + [[left, right] for left, right, _ in vocabulary.merges]
         return self.frame | {"model": model | {"vocab": ids, "merges": merges}}
 

@@ -1,5 +1,6 @@
 """The tokenizer folder: writing its files, and checking them against its manifest."""
 
+import json
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +14,7 @@ from tokengraft._files import FORMAT_VERSION, read_json, read_manifest, sha256_f
 from tokengraft._graft.blueprint import Blueprint
 from tokengraft._graft.embeddings import PIECES_FILE, old_pieces
 from tokengraft._learn.vocabulary import Vocabulary, joined
+from tokengraft._loading import load_tokenizer
 
 CORE_FILE = "english-core-vocab.json"
 MANIFEST = "manifest.json"
@@ -47,11 +49,22 @@ def append(blueprint: Blueprint, core: Vocabulary, additions: Vocabulary) -> Voc
 
 def write_loadable(folder: Path, blueprint: Blueprint, vocabulary: Vocabulary) -> None:
     """What `tokenizers` and `transformers` read. We format the JSON, so that no library version changes a byte."""
-    write_json(folder / "tokenizer.json", blueprint.algorithm.build(vocabulary), indent=1)
+    write_text(folder / "tokenizer.json", _formatted(blueprint.algorithm.build(vocabulary)) + "\n")
     config = blueprint.config
     write_json(folder / "tokenizer_config.json", config)
     specials = {key: value for key, value in config.items() if key.endswith(("_token", "_special_tokens"))}
     write_json(folder / "special_tokens_map.json", {k: v for k, v in specials.items() if not isinstance(v, bool)})
+
+
+def _formatted(value: Any, depth: int = 1) -> str:
+    """Indented JSON, except that the long vocabulary and merges go through Python's fast encoder."""
+    indent = "\n" + "  " * depth
+    if isinstance(value, dict) and depth < 3 and value:
+        items = [f"{json.dumps(key)}: {_formatted(item, depth + 1)}" for key, item in value.items()]
+        return "{" + indent + f",{indent}".join(items) + indent[:-2] + "}"
+    return json.dumps(
+        value, ensure_ascii=False, separators=("," + indent if isinstance(value, dict) else ", ", ": ")
+    )
 
 
 def write_folder(
@@ -60,7 +73,7 @@ def write_folder(
     """`facts` is what the manifest says about the run."""
     vocabulary = append(blueprint, core, additions)
     write_loadable(folder, blueprint, vocabulary)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer = load_tokenizer(folder).tokenizer
     write_json(folder / "conformance.json", conformance(tokenizer, blueprint.config))
     write_json(folder / CORE_FILE, core.tokens, indent=None)
     for name, text in blueprint.algorithm.extra_files(core, additions).items():

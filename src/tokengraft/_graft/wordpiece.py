@@ -104,7 +104,7 @@ class WordPiece(Algorithm):
         self, core: Vocabulary, candidates: Vocabulary, size: int, pool: Callable[[], Pool], dev: DevText
     ) -> Vocabulary:
         if self.params.candidate_factor == 1:
-            return subset(candidates, range(size))
+            return subset(candidates, slice(size))
         params, training = self.params, pool()
         matcher = Matcher(core.tokens + candidates.tokens, self._prefix, params.workers)
         words = [(language, count_lines(lines, self.profile)) for language, lines in dev.items()]
@@ -116,7 +116,7 @@ class WordPiece(Algorithm):
         return select_tokens(core, candidates, size, matcher, training, dev_pool, fairness)
 
     def build(self, vocabulary: Vocabulary) -> Spec:
-        ids = {token: index for index, token in enumerate(vocabulary.tokens)}
+        ids = vocabulary._ids()
         spec = self.frame | {"model": self.frame["model"] | {"vocab": ids}}
         if self.profile.loses_no_word:
             inner = [token[-1] for token in ids if token[:-1] == self._prefix and token[-1] in ids]

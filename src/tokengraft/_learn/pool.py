@@ -58,10 +58,17 @@ class Pool:
 
 
 def pool_words(
-    languages: Iterable[tuple[str, Words]], wishes: Mapping[str, float], equal: bool = False, damp: bool = False
+    languages: Iterable[tuple[str, Words]],
+    wishes: Mapping[str, float],
+    equal: bool = False,
+    damp: bool = False,
+    expected: int = 0,
 ) -> Pool:
-    """Pool each language's words. With `equal`, the languages weigh the same before `wishes` apply."""
-    table, shares, total = WordTable(), {}, 0.0
+    """Pool each language's words. With `equal`, the languages weigh the same before `wishes` apply.
+
+    `expected` is a guess at the number of distinct words.
+    """
+    table, shares, total = WordTable(expected), {}, 0.0
     for language, words in languages:
         lengths = words.lengths()
         total += float((words.counts.astype(np.float64) * np.diff(words.offsets)).sum())

@@ -31,8 +31,10 @@ def spell(
     for row, table in enumerate((first, later)):
         ids[row, list(table)] = list(table.values())
     order = np.argsort(weights, kind="stable")
-    cells, ends = _spell(words.data, words.offsets, order, ids, by_byte)
-    return Spelling(cells, ends, weights[order], words.counts[order])
+    # NumPy asks the system for huge pages and Numba does not, and the merge loop reads cells at random.
+    cells = np.empty(len(words.data) + len(words) + 1, np.int32)
+    size, ends = _spell(words.data, words.offsets, order, ids, by_byte, cells)
+    return Spelling(cells[:size], ends, weights[order], words.counts[order])
 
 
 def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[int]]) -> Spelling:
@@ -51,9 +53,9 @@ def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[i
 
 @kernel
 def _spell(
-    data: np.ndarray, offsets: np.ndarray, order: np.ndarray, ids: np.ndarray, by_byte: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    cells, ends = np.empty(len(data) + len(order) + 1, np.int32), np.empty(len(order), np.int64)
+    data: np.ndarray, offsets: np.ndarray, order: np.ndarray, ids: np.ndarray, by_byte: bool, cells: np.ndarray
+) -> tuple[int, np.ndarray]:
+    ends = np.empty(len(order), np.int64)
     cells[0], size = GAP, 1
     for place, word in enumerate(order):
         at = offsets[word]
@@ -65,4 +67,4 @@ def _spell(
         cells[size] = GAP
         size += 1
         ends[place] = size
-    return cells[:size], ends
+    return size, ends

@@ -1,11 +1,12 @@
 """Ordered tokens, with the merges that made them."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from tokengraft._errors import InputError
-from tokengraft._files import fingerprint
 
 PART = -1  # the count of a token that no merge made, but that is part of one that a merge did
 
@@ -31,8 +32,17 @@ class Vocabulary:
     @property
     def merges(self) -> list[tuple[str, str, int]]:
         """A BPE vocabulary's merges, as (left, right, count)."""
-        rows = zip(self.tokens, self._joints, self._counts, strict=True)
+        rows = zip(self.tokens, self._joints, self._counts, strict=True) if any(self._joints) else ()
         return [(token[:joint], token[joint:], count) for token, joint, count in rows if joint]
+
+    def _ids(self) -> dict[str, int]:
+        return dict(zip(self.tokens, range(len(self)), strict=True))
+
+    @cached_property
+    def _digest(self) -> str:
+        # No token holds a lone surrogate, so one can stand between them.
+        text = "\ud800".join(self.tokens) + (str(self._joints) if any(self._joints) else "")
+        return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
     def without(self, tokens: Iterable[str]) -> "Vocabulary":
         """A copy that lacks these tokens, and any that BPE builds from them.
@@ -59,10 +69,13 @@ def joined(first: Vocabulary, second: Vocabulary) -> Vocabulary:
     return Vocabulary(*columns, first._facts | second._facts)
 
 
-def subset(vocabulary: Vocabulary, indices: Sequence[int]) -> Vocabulary:
-    columns = (vocabulary.tokens, vocabulary._counts, vocabulary._joints)
-    tokens, counts, joints = ([column[index] for index in indices] for column in columns)
-    return Vocabulary(tuple(tokens), tuple(counts), tuple(joints), vocabulary._facts)  # type: ignore[arg-type]
+def subset(vocabulary: Vocabulary, indices: Sequence[int] | slice) -> Vocabulary:
+    def picked(column: tuple) -> tuple:
+        return column[indices] if isinstance(indices, slice) else tuple(map(column.__getitem__, indices))
+
+    return Vocabulary(
+        picked(vocabulary.tokens), picked(vocabulary._counts), picked(vocabulary._joints), vocabulary._facts
+    )
 
 
 def with_facts(vocabulary: Vocabulary, **facts: Any) -> Vocabulary:
@@ -70,7 +83,7 @@ def with_facts(vocabulary: Vocabulary, **facts: Any) -> Vocabulary:
 
 
 def digest(vocabulary: Vocabulary) -> str:
-    return fingerprint([vocabulary.tokens, vocabulary._joints])
+    return vocabulary._digest
 
 
 def to_json(vocabulary: Vocabulary) -> dict[str, Any]:

@@ -59,8 +59,7 @@ class Counts:
 
 def by_language(sources: list[SourceCounts]) -> Iterator[tuple[str, Words]]:
     for language, group in groupby(sources, lambda source: source.language):
-        first, *others = group
-        yield language, add_up(source._words() for source in (first, *others)) if others else first._words()
+        yield language, add_up(source._words() for source in group)
 
 
 def count_corpus(corpus: Corpus, profile: TextProfile, params: Params, cache: Cache) -> Counts:

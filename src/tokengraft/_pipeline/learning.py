@@ -18,6 +18,7 @@ from tokengraft._params import Params
 from tokengraft._pipeline.counting import Counts, SourceCounts, by_language
 
 _VERSION = 1
+_FILE = "vocabulary.json"
 _LEARN_PARAMETERS = (
     *("min_frequency", "limit_alphabet", "base_alphabet", "equal_languages", "damp_counts"),
     *("keep_core_segmentation", "core_alphabet"),
@@ -93,15 +94,20 @@ class Growth:
         )
 
     def _pool(self) -> Pool:
-        params = self._params
-        return pool_words(by_language(self.sources), self.factors, params.equal_languages, params.damp_counts)
+        equal, damp = self._params.equal_languages, self._params.damp_counts
+        expected = sum(source.distinct for source in self.sources) * 3 // 4  # languages share names and numbers
+        return pool_words(by_language(self.sources), self.factors, equal, damp, expected)
 
     def _cached(self, step: str, inputs: dict[str, Any], compute: Callable[[], Vocabulary]) -> Vocabulary:
+        computed: list[Vocabulary] = []
+
         def build(folder: Path) -> dict[str, Any]:
-            write_json(folder / "vocabulary.json", to_json(compute()), indent=None)
+            computed.append(compute())
+            write_json(folder / _FILE, to_json(computed[0]), indent=None)
             return {}
 
-        return from_json(read_json(self.cache.get(step, inputs, build).folder / "vocabulary.json"))
+        entry = self.cache.get(step, inputs, build)
+        return computed[0] if computed else from_json(read_json(entry.folder / _FILE))
 
     def _check_size(self, candidates: Vocabulary) -> None:
         name, base = self.size_parameter, self.blueprint.base

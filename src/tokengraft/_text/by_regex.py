@@ -5,8 +5,8 @@ from tokenizers import Regex
 from tokenizers.pre_tokenizers import Split
 
 from tokengraft._kernels import character_at, kernel, lean_kernel
-from tokengraft._text.spans import CharacterTable, tally
-from tokengraft._text.words import Words
+from tokengraft._text.spans import CharacterTable, blocks
+from tokengraft._text.words import Words, WordTable
 
 # Kinds of character, as bits so that a regex class is a mask. The end of a document has no bit.
 _LETTER, _MARK, _NUMBER, _NEWLINE, _BLANK, _OTHER = 1, 2, 4, 8, 16, 32
@@ -27,9 +27,11 @@ class RegexSplitter:
         self._kinds = CharacterTable(self._kind)
 
     def __call__(self, documents: Words) -> Words:
-        data, kinds = documents.data, self._kinds.covering(documents.data)
-        edges, counts = _scan(data, documents.offsets, documents.counts, kinds, self._letters, self._qwen)
-        return tally(data, edges[:-1], edges[1:], counts)
+        kinds, table = self._kinds.covering(documents.data), WordTable(len(documents.data) // 64)
+        for block in blocks(documents):
+            edges, counts = _scan(block.data, block.offsets, block.counts, kinds, self._letters, self._qwen)
+            table.add_spans(block.data, edges[:-1], edges[1:], counts)
+        return table.words()
 
     def _kind(self, character: str) -> int:
         matches = (kind for kind, remover in self._removers.items() if not remover.pre_tokenize_str(character))

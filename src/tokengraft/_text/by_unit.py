@@ -12,8 +12,8 @@ import numpy as np
 from tokenizers import Tokenizer
 from tokenizers.normalizers import NFKD
 
-from tokengraft._kernels import character_at, kernel
-from tokengraft._text.spans import CharacterTable, between_spaces, tally
+from tokengraft._kernels import CODE_POINTS, character_at, kernel
+from tokengraft._text.spans import CharacterTable, between_spaces, blocks
 from tokengraft._text.words import Words, WordTable, pack_bytes
 
 _BREAK = 0xFF  # marks a word boundary; UTF-8 never holds this byte
@@ -30,11 +30,14 @@ class UnitSplitter:
 
     def __call__(self, documents: Words) -> Words:
         chunks = between_spaces(documents)
-        bounds = _unit_bounds(chunks.data, chunks.offsets, self._attaching.covering(chunks.data))
-        units = WordTable()
-        numbers = units.add_spans(chunks.data, bounds[:-1], bounds[1:], np.zeros(len(bounds) - 1, np.int64))
+        attaching = self._attaching.covering(chunks.data)
+        units, lone = WordTable(), np.full(CODE_POINTS, -1, np.int32)
+        numbered = [(block, *_number_units(block, attaching, units, lone)) for block in blocks(chunks)]
         answers = pack_bytes([self._answer(unit) for unit in units.words().texts()])
-        return tally(*_assemble(chunks.offsets, chunks.counts, bounds, numbers, *answers, self._max_characters))
+        words = WordTable(len(chunks) // 2)
+        for block, offsets, numbers in numbered:
+            words.add_spans(*_assemble(offsets, block.counts, numbers, *answers, self._max_characters))
+        return words.words()
 
     def _normalize(self, text: str) -> str:
         if self._collapse_whitespace:
@@ -60,27 +63,49 @@ class UnitSplitter:
         return answer
 
 
+def _number_units(
+    chunks: Words, attaching: np.ndarray, units: WordTable, lone: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Chunk i is the units numbers[offsets[i]:offsets[i + 1]] of the table.
+
+    Most units are one character. `lone` remembers their numbers by code point, which is quicker than the table.
+    """
+    offsets, numbers, (places, starts, ends, points) = _find_units(chunks.data, chunks.offsets, attaching, lone)
+    numbers[places] = units.add_spans(chunks.data, starts, ends, np.zeros(len(places), np.int64))
+    lone[points[points >= 0]] = numbers[places[points >= 0]]
+    return offsets, numbers
+
+
 @kernel
-def _unit_bounds(data: np.ndarray, offsets: np.ndarray, attaching: np.ndarray) -> np.ndarray:
-    bounds = np.empty(len(data) + 1, np.int64)
-    size = 0
+def _find_units(data: np.ndarray, offsets: np.ndarray, attaching: np.ndarray, lone: np.ndarray) -> tuple:
+    """Also lists the units that `lone` cannot number: each one's place, start, end, and code point or -1."""
+    unit_offsets, numbers = np.zeros(len(offsets), np.int64), np.empty(len(data), np.int32)
+    places, starts = np.empty(len(data), np.int64), np.empty(len(data), np.int64)
+    ends, points = np.empty(len(data), np.int64), np.empty(len(data), np.int64)
+    size = listed = 0
     for chunk in range(len(offsets) - 1):
-        at = offsets[chunk]
-        while at < offsets[chunk + 1]:
-            point, after = character_at(data, at)
-            if at == offsets[chunk] or not attaching[point]:
-                bounds[size] = at
-                size += 1
-            at = after
-    bounds[size] = len(data)
-    return bounds[: size + 1]
+        at, end = offsets[chunk], offsets[chunk + 1]
+        while at < end:
+            start = at
+            point, at = character_at(data, at)
+            while at < end:
+                following, after = character_at(data, at)
+                if not attaching[following]:
+                    break
+                point, at = -1, after
+            numbers[size] = lone[point] if point >= 0 else -1
+            if numbers[size] < 0:
+                places[listed], starts[listed], ends[listed], points[listed] = size, start, at, point
+                listed += 1
+            size += 1
+        unit_offsets[chunk + 1] = size
+    return unit_offsets, numbers[:size].copy(), (places[:listed], starts[:listed], ends[:listed], points[:listed])
 
 
 @kernel
 def _assemble(
     offsets: np.ndarray,
     counts: np.ndarray,
-    bounds: np.ndarray,
     numbers: np.ndarray,
     answers: np.ndarray,
     answer_offsets: np.ndarray,
@@ -91,11 +116,11 @@ def _assemble(
     for number in numbers:
         room += answer_offsets[number + 1] - answer_offsets[number]
     text, edges, repeats = np.empty(room, np.uint8), np.empty(room + 1, np.int64), np.empty(room, np.int64)
-    size = words = unit = 0
+    size = words = 0
     for chunk in range(len(counts)):
         characters = 0  # in the word being written; 0 means that the next character opens a word
-        while bounds[unit] < offsets[chunk + 1]:
-            for at in range(answer_offsets[numbers[unit]], answer_offsets[numbers[unit] + 1]):
+        for number in numbers[offsets[chunk] : offsets[chunk + 1]]:
+            for at in range(answer_offsets[number], answer_offsets[number + 1]):
                 byte = answers[at]
                 if byte == _BREAK:
                     characters = 0
@@ -108,6 +133,5 @@ def _assemble(
                     characters += 1
                 text[size] = byte
                 size += 1
-            unit += 1
     edges[words] = size
     return text[:size], edges[:words], edges[1 : words + 1], repeats[:words]

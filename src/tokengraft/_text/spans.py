@@ -1,6 +1,7 @@
 """What the splitters share: cutting documents at spaces, and facts about characters, learned on demand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tokengraft._kernels import CODE_POINTS, character_at, kernel
 from tokengraft._text.words import Words, WordTable
 
 _UNKNOWN = 255
+_BLOCK_BYTES = 2**16
 
 
 class CharacterTable:
@@ -23,19 +25,25 @@ class CharacterTable:
         return self._table
 
 
-def tally(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> Words:
-    table = WordTable()
-    table.add_spans(data, starts, ends, counts)
-    return table.words()
-
-
 def between_spaces(documents: Words) -> Words:
     """Count what stands between the spaces of each document, the empty string included.
 
     >>> between_spaces(Words.of({"a  b a": 10})).to_dict()
     {'a': 20, '': 10, 'b': 10}
     """
-    return tally(documents.data, *_space_spans(documents.data, documents.offsets, documents.counts))
+    table = WordTable(len(documents.data) // 64)
+    for block in blocks(documents):
+        table.add_spans(block.data, *_space_spans(block.data, block.offsets, block.counts))
+    return table.words()
+
+
+def blocks(documents: Words) -> Iterator[Words]:
+    """Runs of documents so short that the arrays made from them stay in the processor's cache."""
+    offsets = documents.offsets
+    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BLOCK_BYTES))
+    for first, last in pairwise(sorted({0, *cuts.tolist(), len(documents)})):
+        data = documents.data[offsets[first] : offsets[last]]
+        yield Words(data, offsets[first : last + 1] - offsets[first], documents.counts[first:last])
 
 
 @kernel
@@ -51,19 +59,18 @@ def _unknown_in(data: np.ndarray, table: np.ndarray) -> np.ndarray:
 
 @kernel
 def _space_spans(data: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    size = len(counts)
-    for byte in data:
-        size += byte == 32
-    starts, ends, repeats = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
-    span = 0
+    room = len(data) + len(counts)
+    starts, ends, repeats = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
+    span, one = np.uint64(0), np.uint64(1)  # unsigned, so that Numba does not test for negative indices
     for document in range(len(counts)):
         first = span
-        for at in range(offsets[document], offsets[document + 1]):
+        for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
             ends[span] = at  # written at every byte and kept only at a space, which avoids a branch
-            span += data[at] == 32
+            span += np.uint64(data[at] == 32)
         ends[span] = offsets[document + 1]
-        span += 1
-        for piece in range(first, span):
-            starts[piece] = ends[piece - 1] + 1 if piece > first else offsets[document]
-            repeats[piece] = counts[document]
-    return starts, ends, repeats
+        span += one
+        starts[first] = offsets[document]
+        for piece in range(first + one, span):
+            starts[piece] = ends[piece - one] + 1
+        repeats[first:span] = counts[document]
+    return starts[:span], ends[:span], repeats[:span]

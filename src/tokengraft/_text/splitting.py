@@ -85,22 +85,24 @@ def library_words(profile: TextProfile) -> Callable[[str], list[str]]:
     return words_of
 
 
-def most_frequent(words: Words, limit: int) -> Words:
+def most_frequent(words: Words, limit: int | None) -> Words:
     """At most `limit` words. Among equally rare words at the cut, those that came first stay."""
-    if len(words) <= limit:
+    if limit is None or len(words) <= limit:
         return words
     return words.take(np.sort(np.argsort(-words.counts, kind="stable")[:limit]))
 
 
 def add_up(parts: Iterable[Words], max_words: int | None = None) -> Words:
     """Sum the counts of a source's shards. With `max_words`, never hold many more than twice as many."""
-    table = WordTable()
+    parts = iter(parts)
+    total, table = next(parts, Words.of({})), None
     for part in parts:
+        if table is None or (max_words and len(total) > 2 * max_words):
+            table = WordTable(len(total))
+            table.add(most_frequent(total, max_words))
         table.add(part)
-        if max_words and len(table) > 2 * max_words:
-            kept, table = most_frequent(table.words(), max_words), WordTable()
-            table.add(kept)
-    return most_frequent(table.words(), max_words) if max_words else table.words()
+        total = table.words()
+    return most_frequent(total, max_words)
 
 
 def count_lines(lines: Iterable[str], profile: TextProfile) -> Words:

@@ -10,6 +10,7 @@ from tokengraft._kernels import CODE_POINTS, character_at, eight_bytes, kernel, 
 
 _LOW_HALF = 0xFFFFFFFF
 _LOOK_AHEAD = 12
+_FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,14 @@ def pack_bytes(items: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
 class WordTable:
     """Numbers distinct byte strings in the order of their first appearance, and sums their counts."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
+        """Room for the `expected` number of words saves growing."""
+        capacity = 2 ** max(10, expected.bit_length())
         self._size = 0
-        self._slots = np.zeros(2**12, np.int64)  # 0, or a word's hash in the high half and its number + 1
-        self._data = np.empty(2**14, np.uint8)
-        self._offsets = np.zeros(2**11 + 1, np.int64)
-        self._counts = np.empty(2**11, np.int64)
+        self._slots = np.zeros(2 * capacity, np.int64)  # 0, or a word's hash in the high half and its number + 1
+        self._data = np.empty(16 * capacity, np.uint8)
+        self._offsets = np.zeros(capacity + 1, np.int64)
+        self._counts = np.empty(capacity, np.int64)
 
     def __len__(self) -> int:
         return self._size
@@ -108,9 +111,9 @@ def enlarged(array: np.ndarray, length: int) -> np.ndarray:
 
 @lean_kernel
 def _block(data: np.ndarray, at: int, end: int) -> np.uint64:
-    """Up to eight bytes of data[at:end] as a little-endian integer."""
+    """The first eight bytes of data[at:end], or as many as there are, as a little-endian integer."""
     if at + 8 <= len(data):
-        return eight_bytes(data, at) & (np.uint64(2**64 - 1) >> np.uint64(8 * max(0, 8 - (end - at))))
+        return eight_bytes(data, at) & _FIRST_BYTES[np.uint64(min(end - at, 8))]
     block = np.uint64(0)
     for byte in range(at, end):
         block |= np.uint64(data[byte]) << np.uint64(8 * (byte - at))
@@ -121,20 +124,22 @@ def _block(data: np.ndarray, at: int, end: int) -> np.uint64:
 def _hashes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     hashes = np.empty(len(starts), np.int32)
     for span in range(len(starts)):
-        mixed = np.uint64(ends[span] - starts[span])
-        for at in range(starts[span], ends[span], 8):
-            mixed = (mixed ^ _block(data, at, ends[span])) * np.uint64(0x9E3779B97F4A7C15)
+        at, end = starts[span], ends[span]
+        mixed = np.uint64(end - at)
+        while at < end:
+            mixed = (mixed ^ _block(data, at, end)) * np.uint64(0x9E3779B97F4A7C15)
             mixed ^= mixed >> np.uint64(32)
+            at += 8
         hashes[span] = mixed * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(33)
     return hashes
 
 
 @lean_kernel
 def _same(first: np.ndarray, at: int, second: np.ndarray, start: int, length: int) -> bool:
-    for step in range(0, length, 8):
-        if _block(first, at + step, at + length) != _block(second, start + step, start + length):
-            return False
-    return True
+    step = 0
+    while step < length and _block(first, at + step, at + length) == _block(second, start + step, start + length):
+        step += 8
+    return step >= length
 
 
 @lean_kernel
@@ -154,7 +159,11 @@ def _insert(
     """Insert spans from `first` until the table is full. Returns the next span and the table's size."""
     mask = len(slots) - 1  # at most half of the slots are in use, so probing ends
     for span in range(first, len(starts)):
-        prefetch(slots, numbers[min(span + _LOOK_AHEAD, len(starts) - 1)] & mask)
+        if span + 2 * _LOOK_AHEAD < len(starts):  # each load is started well before it is needed
+            prefetch(slots, numbers[span + 2 * _LOOK_AHEAD] & mask)
+            likely = (slots[numbers[span + _LOOK_AHEAD] & mask] & _LOW_HALF) - 1
+            prefetch(offsets, likely)
+            prefetch(totals, likely)
         code, start, length = np.int64(numbers[span]), starts[span], ends[span] - starts[span]
         slot = code & mask
         while slots[slot]:
