@@ -6,10 +6,10 @@ import subprocess
 from functools import cache
 
 import pytest
-
-import tokengraft
 from support import cli, exports, needs
 from support.exports import CHAT_TEMPLATE, MARKERS, TURN, mismatches, own_ids, runtime_ids, sidecar
+
+import tokengraft
 from tokengraft._export import export
 from tokengraft._loading import load_tokenizer
 
@@ -127,7 +127,7 @@ def test_no_mismatch_on_all_evaluation_text(recipe, tmp_path):
         "kazakh-bpe": {"data": str(data / "kazakh" / "train")},
         "extend": {"data": str(data / "train")},
         "demo": {},
-    }.get(recipe, {"data": str(data / "dev"), "vocab_size": 30_000, "english_core_size": 3000})
+    }.get(recipe, {"data": str(data / "dev"), "vocab_size": 30_000, "english_core_size": 2000})
     tokengraft.train(recipe, out=tmp_path / "run", **settings)
     loaded = load_tokenizer(tmp_path / "run")
     lines = exports.lines_of(data / "eval", data / "kazakh" / "eval")

@@ -1,10 +1,9 @@
 """The steps of the export notebook."""
 
-from tokengraft._pipeline.run import Run
-
 from tokengraft._export.anatomy import Anatomy
 from tokengraft._export.exporting import refusals, target_for, write_checked
 from tokengraft._export.report import Report
+from tokengraft._pipeline.run import Run
 
 _DOCUMENTS_PER_SOURCE = 200
 _CHARACTERS_PER_DOCUMENT = 2000

@@ -1,5 +1,7 @@
 """What the export chapter shows."""
 
+from collections import defaultdict
+
 from tokengraft._export import portability as portability_report
 from tokengraft._export.anatomy import Anatomy
 from tokengraft._export.exporting import refusals
@@ -11,6 +13,7 @@ from tokengraft._views import display
 __all__ = ["conformance", "export_checks", "export_fit", "export_usage", "portability"]
 
 _EXAMPLES = 6
+_SHOWN_IDS = 4
 
 
 def export_fit(run: Run) -> None:
@@ -74,12 +77,14 @@ def portability(run: Run) -> None:
 
 
 def conformance(run: Run) -> None:
-    """The last text on each topic of conformance.json, as the run's tokenizer splits it."""
-    loaded = run.tokenizer()
-    texts = probes(loaded.tokenizer, loaded.config)
-    rows = [
-        (topic, loaded.tokenizer.encode(text, add_special_tokens=False).tokens)
-        for topic, text in dict(texts).items()
-    ]
-    display.tokens(rows)
-    display.note(f"`conformance.json` has {len(texts)} texts on these {len(rows)} topics.")
+    """The topics of conformance.json, each with its first text and how that text's ids begin."""
+    loaded, topics = run.tokenizer(), defaultdict(list)
+    for topic, text in probes(loaded.tokenizer, loaded.config):
+        topics[topic].append(text)
+    rows = []
+    for topic, texts in topics.items():
+        example = next(text for text in texts if text.strip())
+        ids = loaded.tokenizer.encode(example, add_special_tokens=False).ids
+        start = " ".join(map(str, ids[:_SHOWN_IDS])) + " …" * (len(ids) > _SHOWN_IDS)
+        rows.append({"Topic": topic, "Texts": len(texts), "For example": example[:80], "Ids": start})
+    display.table(rows)
