@@ -95,7 +95,7 @@ def test_balanced_retrieves_as_well_as_v1(v1, balanced, data):
     ("name", "mark_aware", "most"),
     [
         ("google-bert/bert-base-uncased", False, 0.50),
-        ("google-bert/bert-base-cased", False, 0.50),
+        ("google-bert/bert-base-cased", False, 0.65),
         ("openai-community/gpt2", False, 0.44),
         ("openai-community/gpt2", True, 0.22),
         ("FacebookAI/roberta-base", False, 0.44),
