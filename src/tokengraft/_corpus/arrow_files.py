@@ -66,7 +66,7 @@ def _seekable(path: Path) -> Iterator[BinaryIO]:
             file.seek(0)
         try:
             yield file
-        except (OSError, UnicodeError, pa.ArrowException) as error:
+        except (OSError, UnicodeError, MemoryError, pa.ArrowException) as error:  # a wrong length can be huge
             raise unreadable(path, error) from error
 
 

@@ -70,7 +70,7 @@ def raw_blocks(path: Path, size: int | None = None) -> Iterator[bytes]:
 def unreadable(path: Path, error: Exception) -> InputError:
     if isinstance(error, PermissionError | FileNotFoundError | IsADirectoryError):
         return InputError(f"Cannot read {path}: {error.strerror or error}.")
-    cause = " ".join(str(error).split()).rstrip(".")
+    cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
     return InputError(f"{path} is truncated or damaged ({cause!a:.200}). Download or write it again.")
 
 

@@ -35,8 +35,8 @@ class Survey:
                 found = next(script for script in item.scripts if script not in usual)
                 warnings.append(
                     f"{quoted(item.source.name)} is {percent(item.scripts[found])} {found}, but "
-                    f"{quoted(item.source.language)} is usually written in {' or '.join(sorted(usual))}. Check its "
-                    "name and its `encoding`. If the script is meant, add it to the code: `hin_Latn`."
+                    f"{quoted(item.source.language)} is usually written in {' or '.join(sorted(usual))}. Check "
+                    "its name and `encoding`. If the script is meant, add it to the code: `hin_Latn`."
                 )
         return warnings
 
