@@ -51,7 +51,7 @@ def _losses(analysis: Analysis) -> str:
         for language, share in analysis.column(name, "unk_char_share", analysis.focus).items()
     )
     if not share:
-        return "No character of this text is lost to an unknown token."
+        return f"No character is lost to an unknown token in {listed(analysis.focus, 8)}."
     return f"The worst loss to the unknown token is {percent(share)} of {quoted(language)}, by {quoted(name)}."
 
 

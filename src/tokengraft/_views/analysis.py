@@ -44,7 +44,7 @@ _METRICS = {
         rewards_loss=False,
     ),
 }
-_MOST_SCRIPTS, _MOST_EXAMPLES = 14, 12
+_MOST_SCRIPTS, _SMALLEST_SHARE, _MOST_EXAMPLES = 14, 0.005, 12
 
 
 def verdict(analysis: Analysis) -> None:
@@ -90,7 +90,7 @@ def overall(analysis: Analysis) -> None:
     figures = {name: measurement.overall for name, measurement in analysis.measurements.items()}
     titles = {
         "vocab_size": ("Tokens in the vocabulary", ","),
-        "gini": ("Gini of tokens per aligned line (0 is even)", ".3f"),
+        "gini": (f"Gini of tokens per line over {len(analysis.text.lines)} languages (0 is even)", ".3f"),
         "renyi_efficiency": ("Rényi efficiency (1 is even use of every token)", ".3f"),
         "unused_tokens": ("Tokens that this text does not use", ","),
         "unreachable_tokens": ("Tokens for which no text was found", ","),
@@ -113,9 +113,7 @@ def overall(analysis: Analysis) -> None:
     if lead.unreachable:
         examples = listed(map(lead.spelling.readable, lead.unreachable[::-1]), 5)
         sentences.append(f"For {quoted(lead.name)}, no text was found for {examples}.")
-    display.note(
-        " ".join([*sentences, *_changes(analysis)]) or f"Some text yields each token of {quoted(lead.name)}."
-    )
+    display.note(" ".join([*sentences, *_changes(analysis)]) or f"No token of {quoted(lead.name)} is unreachable.")
 
 
 def scripts(analysis: Analysis) -> None:
@@ -125,7 +123,8 @@ def scripts(analysis: Analysis) -> None:
     for name in names:
         measurement = analysis.measurements[name]
         largest.update({x: count / measurement.scripts.total() for x, count in measurement.scripts.items()})
-    shown = sorted((script for script, _ in largest.most_common(_MOST_SCRIPTS)), key=lambda x: -lead.scripts[x])
+    visible = [script for script, share in largest.most_common(_MOST_SCRIPTS) if share >= _SMALLEST_SHARE]
+    shown = sorted(visible, key=lambda script: -lead.scripts[script])
     groups = {script: [script] for script in shown}
     if others := [script for script in largest if script not in groups]:
         groups["Other scripts"] = others

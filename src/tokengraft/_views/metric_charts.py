@@ -46,7 +46,8 @@ def shape(names: list[str], analysis: Analysis) -> Any:
 
 
 def language_label(analysis: Analysis, language: str) -> str:
-    return language if language in analysis.focus else f"{language} (not trained)"
+    in_base = language == analysis.text.english and not analysis.bare_core
+    return language if language in analysis.focus or in_base else f"{language} (not trained)"
 
 
 def language_chart(analysis: Analysis, names: list[str], column: str, metric: Metric, order: list[str]) -> Any:
