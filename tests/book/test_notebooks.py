@@ -17,6 +17,7 @@ from support.books import SMALL, outputs, reading, write_notebook
 from tokengraft._markup import CHART_MIME
 from tokengraft._pipeline.init import init
 
+WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 NOTEBOOKS = sorted((needs.REPO / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -44,7 +45,7 @@ def test_a_notebook_runs_alone_under_papermill(path, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     kept = outputs(tmp_path / "done.ipynb")
-    assert any("text/html" in output.get("data", {}) for output in kept)
+    assert any({"text/html", WIDGET_MIME}.intersection(output.get("data", {})) for output in kept)
     assert "<progress" not in str(kept)
     if path.name[0].isdigit():
         assert yaml.safe_load((tmp_path / "runs" / "x" / "params.yml").read_bytes())["vocab_size"] == 3000

@@ -46,7 +46,7 @@ def clone(tmp_path):
 @pytest.fixture
 def downloads(tmp_path_factory):
     """One download cache for all these tests."""
-    return {"UV_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "uv")}
+    return {"UV_CACHE_DIR": os.environ.get("UV_CACHE_DIR") or str(tmp_path_factory.getbasetemp() / "uv")}
 
 
 def makes_a_book(command, folder):
