@@ -32,7 +32,7 @@ _METRICS = {
         "How much text is lost to the unknown token?",
         "Share of characters lost (logarithmic)",
         ".2%",
-        "No character of these languages is lost to an unknown token.",
+        "In the languages charted above, no character is lost to an unknown token.",
         rewards_loss=False,
         ticks=(0, 0.0001, 0.001, 0.01, 0.1, 1),
     ),
@@ -40,7 +40,7 @@ _METRICS = {
         "How many words does normalisation make the same as another?",
         "Share of distinct words",
         ".1%",
-        "Normalisation makes no two words of these languages the same, leaving case aside.",
+        "Normalisation makes no two words the same, leaving case aside.",
         rewards_loss=False,
     ),
 }

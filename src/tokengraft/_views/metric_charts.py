@@ -67,7 +67,7 @@ def language_chart(analysis: Analysis, names: list[str], column: str, metric: Me
     x = alt.X("value:Q", title=metric.unit).axis(format="~%" if "%" in metric.format else "~r", tickCount=6)
     if metric.ticks:
         x = x.scale(type="symlog", constant=metric.ticks[1], domain=[0, metric.ticks[-1]])
-        x = x.axis(format="~%", values=metric.ticks)
+        x = x.axis(format=".2~%", values=metric.ticks)
     chart = alt.Chart(data(rows), title=alt.Title(metric.question, subtitle=subtitle if fades else "")).encode(
         x=x,
         y=alt.Y("language:N", title=None, sort=[language_label(analysis, language) for language in order]),
