@@ -1,13 +1,10 @@
 # A small multilingual tokenizer that needs no network: the balanced recipe, trained on the real word
 # frequencies of the wordfreq package (Robyn Speer, CC BY-SA 4.0) and measured on a model-written sample.
+based_on: balanced
 recipe_id: demo
 
-text_profile: script_aware
 vocab_size: 64_000
 english_core_size: 8000
-candidate_factor: 2
-equal_languages: true
-damp_counts: true
 
 rows_per_language: 20_000  # the most frequent words of each list
 english_rows_per_source: 25_000

@@ -167,3 +167,20 @@ def test_noise_gives_parameters_that_survive_saving_or_our_error(route, recipe, 
                 save_params(params, tmp_path / "saved.yml")
                 assert load_params(tmp_path / "saved.yml") == params.model_copy(update={"output_dir": None})
     assert outcomes == {"read", "refused"}
+
+
+def test_a_recipe_starts_from_the_one_it_is_based_on(tmp_path):
+    (tmp_path / "base.yml").write_text("based_on: bekko-small\nmin_frequency: 5\n")
+    (tmp_path / "mine.yml").write_text("based_on: base\nsources: [{language: de, path: de.txt}]\n")
+    base, mine = load_params(tmp_path / "base.yml"), load_params(tmp_path / "mine.yml")
+    assert (base.recipe_id, len(base.sources), base.rows_per_language) == ("base", 41, 1000)
+    assert (mine.recipe_id, len(mine.sources), mine.rows_per_language) == ("mine", 1, None)
+    assert (mine.min_frequency, mine.text_profile) == (5, "bert")
+
+
+@pytest.mark.parametrize("parent", ["mine", "nothing-of-the-kind", "[a, b]"])
+def test_a_recipe_based_on_itself_or_on_nothing_is_refused(tmp_path, parent):
+    (tmp_path / "mine.yml").write_text("based_on: other\n")
+    (tmp_path / "other.yml").write_text(f"based_on: {parent}\n")
+    with pytest.raises(InputError):
+        load_params(tmp_path / "mine.yml")

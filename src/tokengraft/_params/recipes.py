@@ -19,23 +19,18 @@ from tokengraft._params.model import Params, Source
 from tokengraft._params.values import parse_yaml
 
 _HEADER = "# Written by tokengraft: every parameter of this run. Run this file to repeat it.\n"
+_BASED_ON = "based_on"
 _PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
 _ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
 
 
 def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params:
     """The recipe (a file, a bundled name, or None for the defaults) with each layer of overrides on top."""
-    if recipe is None:
-        values: dict[str, Any] = {}
-    else:
-        path = find_recipe(recipe)
-        values = {"recipe_id": path.stem} | read_recipe(path)
-        if is_saved_params(path):  # repeating a run must not replace the first one's tokenizer
-            values.pop("output_dir", None)
-    for layer in layers:
-        given = _prepare(layer, Path.cwd())
-        if given.get("data") and given["data"] != values.get("data"):
-            values |= dict.fromkeys(_ROW_LIMITS)
+    values: dict[str, Any] = {}
+    from_files = [] if recipe is None else _recipe_layers(find_recipe(recipe))
+    for given in (*from_files, *(_prepare(layer, Path.cwd()) for layer in layers)):
+        if any(given.get(text) and given[text] != values.get(text) for text in ("data", "sources")):
+            values |= dict.fromkeys(_ROW_LIMITS)  # they were meant for other text
         if given.get("sources"):
             values["data"] = None
         if "algorithm" in given and given["algorithm"] != values.get("algorithm"):
@@ -47,6 +42,22 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
         return Params.model_validate(values)
     except ValidationError as error:
         raise InputError(_explain(error.errors(include_url=False)[0])) from None
+
+
+def _recipe_layers(path: Path, children: tuple[Path, ...] = ()) -> list[dict[str, Any]]:
+    """The recipes that this one is `based_on`, then itself."""
+    if path in children or len(children) > MAX_NESTING:
+        raise InputError(f"The recipe {path} is based on itself. Change its based_on.")
+    values = {"recipe_id": path.stem} | read_recipe(path)
+    if is_saved_params(path):  # repeating a run must not replace the first one's tokenizer
+        values.pop("output_dir", None)
+    if (parent := values.pop(_BASED_ON, None)) is None:
+        return [values]
+    if not isinstance(parent, str):
+        raise InputError(f"{path}: based_on must name one recipe.")
+    beside = (path.parent / name for name in (parent, f"{parent}.yml"))
+    found = next((other for other in beside if os.path.isfile(other) and other != path), parent)
+    return [*_recipe_layers(find_recipe(found), (*children, path)), values]
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
@@ -86,7 +97,8 @@ def read_recipe(path: Path) -> dict[str, Any]:
     if values.pop("format_version", "1") not in [str(version + 1) for version in range(FORMAT_VERSION)]:
         raise InputError(f"The recipe {path} has a newer format_version. Upgrade tokengraft to run it.")
     try:
-        return _prepare(values, path.parent)
+        parent = {_BASED_ON: values.pop(_BASED_ON)} if _BASED_ON in values else {}
+        return parent | _prepare(values, path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
