@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,7 @@ def arguments() -> argparse.Namespace:
 
 def main() -> int:
     options = arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the process being timed is stopped too
     data, work = options.data.resolve(), options.work.resolve()
     bench = Bench(data, work, options.repeats, options.slow_repeats, options.share, options.limit)
     print(f"# Benchmarks\n\n{machine()}\n\nTraining text: {megabytes(bench.text())}, uncompressed.\n", flush=True)

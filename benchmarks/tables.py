@@ -88,7 +88,7 @@ def overhead(bench: Bench) -> str:
 
 def pack(bench: Bench) -> str:
     """Packing, against bare encoding and the `datasets.map` recipe."""
-    text, tokenizer = bench.text(share=1 / 3), _bpe_tokenizer(bench)
+    text, tokenizer = bench.text(share=0.5), _bpe_tokenizer(bench)
     bare = bench.cost("bare", peer("bare_encode", text, tokenizer))
     recipe = peer("datasets_map", text, tokenizer, cores())
     costs = {
@@ -104,7 +104,7 @@ def pack(bench: Bench) -> str:
 
 def pack_growth(bench: Bench) -> str:
     """The memory of packing as the corpus grows."""
-    rows = [_pack_row(bench, "pack", bench.text(share=1 / 3)), _pack_row(bench, "pack-all", bench.text())]
+    rows = [_pack_row(bench, "pack", bench.text(share=0.5)), _pack_row(bench, "pack-all", bench.text())]
     return table("Packing more text", rows)
 
 

@@ -31,6 +31,7 @@ def start_workers(cluster):
     return doomed
 
 
+@pytest.mark.slow
 def test_counting_survives_a_killed_worker(cluster, tmp_path):
     for root in (prepare(tmp_path / "local"), prepare(tmp_path / "remote")):
         # Large enough for three shards, and with other words in each.
