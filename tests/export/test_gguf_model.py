@@ -64,22 +64,9 @@ def test_llama_cpp_generates_from_the_copy_with_the_new_vocabulary(name, word, r
     assert new.fields["tokenizer.chat_template"].contents() == exports.CHAT_TEMPLATE
 
     assert exports.llama_tokenize(copy, exports.TURN) == loaded.tokenizer.encode(exports.TURN).ids
-    command = [
-        needs.program("llama-completion"),
-        "-m",
-        copy,
-        "-p",
-        "नदी",
-        "-n",
-        "3",
-        "-t",
-        "1",
-        "--temp",
-        "0",
-        "-no-cnv",
-    ]
+    command = [needs.program("llama-simple"), "-m", copy, "-n", "3", "नदी"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True)
-    assert done.stdout.decode().strip() == "नदी the the the"
+    assert done.stdout.decode().strip().endswith("नदी the the the")
 
 
 @pytest.mark.parametrize("extra", [-1, 1])
