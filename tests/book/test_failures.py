@@ -1,5 +1,6 @@
 """Whatever stops a run, the message says where and why, and the earlier output is untouched."""
 
+import functools
 import os
 import shutil
 import signal
@@ -34,7 +35,11 @@ def first_notebook(project, source):
 
 
 def start_and_wait(project):
-    process = subprocess.Popen([*COMMAND, *RUN], cwd=project, stderr=subprocess.PIPE, text=True)
+    # A test runner started in the background ignores SIGINT, and its children would too.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = subprocess.Popen(
+        [*COMMAND, *RUN], cwd=project, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    )
     while not ((project / "pid").exists() and (project / "pid").read_text()):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.1)

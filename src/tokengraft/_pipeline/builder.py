@@ -5,13 +5,13 @@ import sys
 from pathlib import Path
 
 from tokengraft._markup import VEGA_LITE_VERSION
-from tokengraft._pipeline.kernel import die_with_parent
+from tokengraft._pipeline.kernel import prepare_child
 
 _SLOW_IMPORTS = ("jupyter_book.sphinx", "myst_nb.sphinx_ext", "sphinx_book_theme", "sphinx.builders.html")
 
 
 def main(source: Path, parent: int) -> None:
-    die_with_parent(parent)
+    prepare_child(parent)
     import vl_convert
     from jupyter_book.cli.main import main as jupyter_book
 

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
-from tokengraft._pipeline.run import Run
-from tokengraft._pipeline.stages import staged_run
 
 from tokengraft._assets import asset_folder
 from tokengraft._errors import InputError, RunError
@@ -16,6 +14,8 @@ from tokengraft._pipeline.book import Book, check_manual, new_book
 from tokengraft._pipeline.chapters import chapter, path_shortener
 from tokengraft._pipeline.execute import NotebookFailure, execute, save_signed
 from tokengraft._pipeline.pages import run_summary
+from tokengraft._pipeline.run import Run
+from tokengraft._pipeline.stages import staged_run
 from tokengraft._progress import say
 
 

@@ -16,8 +16,13 @@ _START_SECONDS = 300
 _MAX_SOCKET_FOLDER = 80  # a Unix socket's whole path must fit in about 100 bytes
 
 
-def die_with_parent(parent: int) -> None:
-    """Have Linux kill this process when its parent dies. Elsewhere a kernel notices that within a second."""
+def prepare_child(parent: int) -> None:
+    """Set up a process that a run started.
+
+    Linux will kill it when its parent dies. Elsewhere a kernel notices that itself, within a second.
+    """
+    # Where this comes with JupyterLab, jsonschema spends seconds loading it, for a format that we never check.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     if sys.platform == "linux":
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
@@ -60,7 +65,7 @@ class Kernel:
         except RuntimeError as error:
             raise RunError(f"The Jupyter kernel is not running: {self.cause_of_death()}") from error
         self.client.execute(
-            f"from {__name__} import die_with_parent; die_with_parent({os.getpid()})\n"
+            f"from {__name__} import prepare_child; prepare_child({os.getpid()})\n"
             f"import os; os.chdir({os.getcwd()!r})\n"
             "get_ipython().reset()",
             silent=True,
