@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import secrets
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import wordfreq
 import yaml
 from support import needs
 from support.books import SMALL, outputs, reading, write_notebook
@@ -20,6 +22,16 @@ from tokengraft._pipeline.init import init
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 NOTEBOOKS = sorted((needs.REPO / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def running_text(folder):
+    """Lines of common words. Packing refuses the demo's frequency lists."""
+    folder.mkdir()
+    for language in SMALL["languages"].split(","):
+        words = random.Random(0).choices(wordfreq.top_n_list(language, 3000), k=12_000)
+        lines = (" ".join(words[start : start + 12]) for start in range(0, len(words), 12))
+        (folder / f"{language}.txt").write_text("\n".join(lines), encoding="utf-8")
+    return str(folder)
 
 
 @each_notebook
@@ -36,6 +48,8 @@ def test_a_notebook_is_committed_clean_and_starts_with_its_parameters(path):
 @each_notebook
 def test_a_notebook_runs_alone_under_papermill(path, tmp_path):
     given = {"recipe": "demo", "out": "runs/x"} | SMALL
+    if path.stem == "07_pack":
+        given["data"] = running_text(tmp_path / "text")
     flags = [part for name, value in given.items() for part in ("-p", name, str(value))]
     done = subprocess.run(
         [sys.executable, "-m", "papermill", path, "done.ipynb", *flags],
@@ -57,8 +71,8 @@ def lab(tmp_path_factory):
     needs.module("jupyterlab")
     project, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
     init(project)
-    recipe = project / "params" / "demo.yml"
-    recipe.write_text(yaml.safe_dump(yaml.load(recipe.read_bytes(), yaml.BaseLoader) | SMALL))
+    recipe = SMALL | {"data": running_text(project / "text")}
+    (project / "params" / "demo.yml").write_text(yaml.safe_dump(recipe))
     settings = Path(os.environ["JUPYTER_CONFIG_DIR"], "lab/user-settings/@jupyterlab/notebook-extension")
     settings.mkdir(parents=True, exist_ok=True)
     (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')  # draw cells out of sight
