@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from tokengraft._assets import asset_folder, bundled_root
 from tokengraft._errors import InputError
 from tokengraft._files import FORMAT_VERSION, write_text
-from tokengraft._limits import MAX_RECIPE_BYTES
+from tokengraft._limits import MAX_NESTING, MAX_RECIPE_BYTES
 from tokengraft._params.model import Params, Source
 from tokengraft._params.values import parse_yaml
 
