@@ -28,6 +28,7 @@ dependencies:
   - pyarrow>=21
   - pydantic>=2.10,<3
   - python-isal>=1.7
+  - python-xxhash>=3.4
   - pyyaml>=6
   - regex>=2024.11
   - sphinx-external-toc>=1

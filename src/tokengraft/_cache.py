@@ -13,10 +13,10 @@ from tokengraft._errors import InputError
 from tokengraft._files import (
     FORMAT_VERSION,
     atomic_path,
+    checksum_file,
     fingerprint,
     remove,
     remove_partials,
-    sha256_file,
     write_json,
 )
 from tokengraft._progress import say
@@ -47,7 +47,7 @@ class Cache:
         try:
             record = json.loads((folder / _RECORD).read_bytes())
             whole = record.pop("sha256") == fingerprint(record) and all(
-                sha256_file(folder / name) == sha256 for name, sha256 in record["files"].items()
+                checksum_file(folder / name) == checksum for name, checksum in record["files"].items()
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
@@ -72,7 +72,7 @@ class Cache:
             with atomic_path(folder) as partial:
                 partial.mkdir()
                 facts = json.loads(json.dumps(build(partial)))
-                files = {path.name: sha256_file(path) for path in sorted(partial.iterdir())}
+                files = {path.name: checksum_file(path) for path in sorted(partial.iterdir())}
                 record = {"format_version": FORMAT_VERSION, "inputs": inputs, "files": files, "facts": facts}
                 write_json(partial / _RECORD, record | {"sha256": fingerprint(record)})
         self.computed.append(step)

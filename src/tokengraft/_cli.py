@@ -9,6 +9,7 @@ from typing import Any
 
 import tokengraft
 from tokengraft._errors import InputError, RunError
+from tokengraft._startup import skip_needless_work
 
 _SCRIPT_FLAGS = {
     "--output-dir": ("DIR", "where the tokenizer folder goes (default: OUT/tokenizer)"),
@@ -23,6 +24,7 @@ _TOKENIZER_HELP = "a run folder, a tokenizer folder, a tokenizer.json or a Hub m
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = parser().parse_args(argv)
+    skip_needless_work()
     try:
         print(arguments.action(arguments))
     except InputError as error:
@@ -179,8 +181,9 @@ def _sweep(arguments: argparse.Namespace) -> str:
     from tokengraft._pipeline.compare import sweep
 
     overrides = _overrides(arguments)
-    _, out = tokengraft._resolve(arguments.recipe, arguments.out, overrides)
     vary = {key: values.split(",") for key, values in parse_assignments(arguments.vary).items()}
+    first = {key: values[0] for key, values in vary.items()}
+    _, out = tokengraft._resolve(arguments.recipe, arguments.out, overrides | first)
     return f"Book: {sweep(arguments.recipe, overrides, vary, out if arguments.out else Path(f'{out}-sweep'))}"
 
 

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from tokengraft._errors import InputError
 
 FORMAT_VERSION = 1
@@ -18,6 +20,12 @@ FORMAT_VERSION = 1
 def sha256_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksum_file(path: Path) -> str:
+    """For noticing a change or damage. It is many times quicker than SHA-256, but no proof against forgery."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def fingerprint(value: Any) -> str:

@@ -77,7 +77,7 @@ def test_every_page_fits_a_phone_and_asks_for_nothing_outside(small_run, browser
 
 def test_the_book_does_not_name_this_machines_folders(small_run):
     out = small_run[0]
-    folders = [str(out.parent), os.environ["XDG_CACHE_HOME"], f"{needs.REPO}/src", ".staging"]
+    folders = [str(out.parent), os.environ["XDG_CACHE_HOME"], f"{needs.REPO}/src", ".tokengraft-staging"]
     for path in [*(out / "book").glob("*.html"), out / "book" / "searchindex.js"]:
         text = path.read_text(encoding="utf-8")
         assert [folder for folder in folders if folder in text] == [], path.name

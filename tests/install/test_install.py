@@ -106,7 +106,7 @@ def test_conda_and_pip_ask_for_the_same_versions():
     listed = yaml.safe_load((needs.REPO / "environment.yml").read_bytes())["dependencies"]
     conda = ranges(item for item in listed if isinstance(item, str))
     del conda["python"], conda["pip"]
-    conda["isal"] = conda.pop("python-isal")
+    conda = {name.removeprefix("python-"): versions for name, versions in conda.items()}
     assert conda == ranges(PROJECT["dependencies"] + extras)
 
 

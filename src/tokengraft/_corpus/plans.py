@@ -16,7 +16,7 @@ from tokengraft._corpus.rows import Rows
 from tokengraft._corpus.stored import no_text
 from tokengraft._corpus.word_lists import read_word_list
 from tokengraft._errors import InputError
-from tokengraft._files import sha256_file
+from tokengraft._files import checksum_file
 from tokengraft._params import Params, Source
 from tokengraft._progress import say
 
@@ -29,7 +29,7 @@ class Files:
 
     def identity(self) -> dict[str, Any]:
         try:
-            files = [[split_name(path.name)[1], sha256_file(path)] for path in self.paths]
+            files = [[split_name(path.name)[1], checksum_file(path)] for path in self.paths]
         except OSError as error:
             raise unreadable(Path(error.filename or self.where), error) from error
         return {"files": files, "reading": asdict(self.reading)}

@@ -10,7 +10,15 @@ from tokenizers import Tokenizer
 
 from tokengraft._errors import InputError
 from tokengraft._export.conformance import conformance
-from tokengraft._files import FORMAT_VERSION, read_json, read_manifest, sha256_file, write_json, write_text
+from tokengraft._files import (
+    FORMAT_VERSION,
+    atomic_path,
+    read_json,
+    read_manifest,
+    sha256_file,
+    write_json,
+    write_text,
+)
 from tokengraft._graft.blueprint import Blueprint
 from tokengraft._graft.embeddings import PIECES_FILE, old_pieces
 from tokengraft._learn.vocabulary import Vocabulary, joined
@@ -49,22 +57,22 @@ def append(blueprint: Blueprint, core: Vocabulary, additions: Vocabulary) -> Voc
 
 def write_loadable(folder: Path, blueprint: Blueprint, vocabulary: Vocabulary) -> None:
     """What `tokenizers` and `transformers` read. We format the JSON, so that no library version changes a byte."""
-    write_text(folder / "tokenizer.json", _formatted(blueprint.algorithm.build(vocabulary)) + "\n")
+    with atomic_path(folder / "tokenizer.json") as partial:
+        partial.write_bytes(_formatted(blueprint.algorithm.build(vocabulary)) + b"\n")
     config = blueprint.config
     write_json(folder / "tokenizer_config.json", config)
     specials = {key: value for key, value in config.items() if key.endswith(("_token", "_special_tokens"))}
     write_json(folder / "special_tokens_map.json", {k: v for k, v in specials.items() if not isinstance(v, bool)})
 
 
-def _formatted(value: Any, depth: int = 1) -> str:
+def _formatted(value: Any, depth: int = 1) -> bytes:
     """Indented JSON, except that the long vocabulary and merges go through Python's fast encoder."""
     indent = "\n" + "  " * depth
     if isinstance(value, dict) and depth < 3 and value:
-        items = [f"{json.dumps(key)}: {_formatted(item, depth + 1)}" for key, item in value.items()]
-        return "{" + indent + f",{indent}".join(items) + indent[:-2] + "}"
-    return json.dumps(
-        value, ensure_ascii=False, separators=("," + indent if isinstance(value, dict) else ", ", ": ")
-    )
+        items = (f'{indent}"{key}": '.encode() + _formatted(item, depth + 1) for key, item in value.items())
+        return b"{%s%s}" % (b",".join(items), indent[:-2].encode())
+    between = "," + indent if isinstance(value, dict) else ", "
+    return json.dumps(value, ensure_ascii=False, separators=(between, ": ")).encode()
 
 
 def write_folder(

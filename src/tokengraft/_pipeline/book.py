@@ -17,6 +17,7 @@ from sphinx_external_toc.parsing import MalformedError, parse_toc_yaml
 
 from tokengraft._assets import asset_folder
 from tokengraft._errors import InputError, RunError
+from tokengraft._learn import plain
 from tokengraft._markup import CSS, escape
 from tokengraft._pipeline.init import asset_files
 from tokengraft._pipeline.pages import SUMMARY_MARKER, parameter_page
@@ -118,6 +119,7 @@ def _copy_manual(source: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, target)  # without its mode, as an installed package may be read-only
     (source / _GENERATED).write_text(parameter_page(), encoding="utf-8")
+    shutil.copyfile(plain.__file__, source / "plain.py")  # which the page on the merge loop quotes
     (source / "_static").mkdir(exist_ok=True)
     (source / "_static" / "display.css").write_text(CSS, encoding="utf-8")
 

@@ -58,8 +58,10 @@ class Counts:
 
 
 def by_language(sources: list[SourceCounts]) -> Iterator[tuple[str, Words]]:
-    for language, group in groupby(sources, lambda source: source.language):
-        yield language, add_up(source._words() for source in group)
+    def read(language: str) -> tuple[str, Words]:
+        return language, add_up(source._words() for source in sources if source.language == language)
+
+    return ordered_map(read, dict.fromkeys(source.language for source in sources), workers=1)  # reads ahead
 
 
 def count_corpus(corpus: Corpus, profile: TextProfile, params: Params, cache: Cache) -> Counts:

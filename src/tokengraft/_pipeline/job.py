@@ -13,6 +13,8 @@ from tokengraft._params import Params
 from tokengraft._pipeline.book import Book, check_manual, new_book
 from tokengraft._pipeline.chapters import chapter, path_shortener
 from tokengraft._pipeline.execute import NotebookFailure, execute, save_signed
+from tokengraft._pipeline.layout import STAGING_VARIABLE
+from tokengraft._pipeline.measure import check_inputs
 from tokengraft._pipeline.pages import run_summary
 from tokengraft._pipeline.run import Run
 from tokengraft._pipeline.stages import staged_run
@@ -22,11 +24,12 @@ from tokengraft._progress import say
 def run(params: Params, out: Path) -> Run:
     """Execute the recipe's notebooks and build the book. `out` changes only if all of it succeeds."""
     check_manual()
+    check_inputs(params)
     notebooks = recipe_notebooks(params)
     with staged_run(params, out) as staged:
         _check_ours(out, notebooks)
         with new_book() as book:
-            environment = {"TOKENGRAFT_STAGING": str(staged.folder.absolute())}
+            environment = {STAGING_VARIABLE: str(staged.folder.absolute())}
             executed = _execute(notebooks, {"out": str(out.absolute())}, environment, out)
             shorten = path_shortener(out, _strings(params.model_dump(mode="json")))
             summary = run_summary(staged.manifest(), staged.folder / "analysis", staged.tokenizer_path, shorten)

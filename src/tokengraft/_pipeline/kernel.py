@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tokengraft._errors import RunError
+from tokengraft._startup import skip_needless_work
 
 _START_SECONDS = 300
 _MAX_SOCKET_FOLDER = 80  # a Unix socket's whole path must fit in about 100 bytes
@@ -21,8 +22,7 @@ def prepare_child(parent: int) -> None:
 
     Linux will kill it when its parent dies. Elsewhere a kernel notices that itself, within a second.
     """
-    # Where this comes with JupyterLab, jsonschema spends seconds loading it, for a format that we never check.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    skip_needless_work()
     if sys.platform == "linux":
         set_parent_death_signal = 1
         ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)

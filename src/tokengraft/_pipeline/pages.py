@@ -56,6 +56,7 @@ def parameter_page() -> str:
         "A recipe's value replaces the default shown here.",
         "A whole number may be written `200000`, `200_000`, `2e5` or `200k`, and a list `[de, hi]` or `de,hi`. "
         "`null` unsets a parameter.",
+        "A recipe file may also say `based_on`, with the name or path of a recipe to [start from](own-data.md).",
     ]
     for section, fields in sections.items():
         parts += [f"## {section}", *(_definition(name, field) for name, field in fields.items())]

@@ -27,10 +27,10 @@ def train(params: Params, out: Path) -> Run:
 
 @contextmanager
 def staged_run(params: Params, out: Path) -> Iterator[Run]:
-    run = Run(params, out, staging=out / ".staging")
+    run = Run(params, out, staging=out / ".tokengraft-staging")
+    algorithm = run._blueprint.algorithm  # a recipe that cannot work is refused before any folder is made
     for export_format in params.exports:
-        check_format(run._blueprint.algorithm.name, export_format)
-    run._blueprint  # noqa: B018 (a recipe that cannot work is refused before any folder is made)
+        check_format(algorithm.name, export_format)
     with locked(out):
         layout.check_params_file(out)
         check_replaceable(run.tokenizer_path, list(FILES))

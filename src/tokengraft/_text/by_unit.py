@@ -17,6 +17,7 @@ from tokengraft._text.spans import CharacterTable, between_spaces, blocks
 from tokengraft._text.words import Words, WordTable, pack_bytes
 
 _BREAK = 0xFF  # marks a word boundary; UTF-8 never holds this byte
+_DECOMPOSER = NFKD()
 _WHITESPACE = re.compile(r"\s")
 
 
@@ -32,10 +33,10 @@ class UnitSplitter:
         chunks = between_spaces(documents)
         attaching = self._attaching.covering(chunks.data)
         units, lone = WordTable(), np.full(CODE_POINTS, -1, np.int32)
-        numbered = [(block, *_number_units(block, attaching, units, lone)) for block in blocks(chunks)]
+        numbered = [(block, _number_units(block, attaching, units, lone)) for block in blocks(chunks)]
         answers = pack_bytes([self._answer(unit) for unit in units.words().texts()])
         words = WordTable(len(chunks) // 2)
-        for block, offsets, numbers in numbered:
+        for block, (offsets, numbers) in numbered:
             words.add_spans(*_assemble(offsets, block.counts, numbers, *answers, self._max_characters))
         return words.words()
 
@@ -46,7 +47,7 @@ class UnitSplitter:
 
     def _attaches(self, character: str) -> bool:
         """Saying yes is always safe, so characters that this Python does not know attach too."""
-        first = NFKD().normalize_str(character)[:1] or character
+        first = _DECOMPOSER.normalize_str(character)[:1] or character
         return (
             unicodedata.category(first) in ("Mn", "Mc", "Me", "Cn")
             or "\u1160" <= first <= "\u11ff"

@@ -20,7 +20,9 @@ _SHOWN_TOKENS = 48
 
 def token_stream(stream: TokenStream) -> None:
     """How many tokens each source gives."""
-    rows = [{"source": source.name} | stream.counts(index) for index, source in enumerate(stream.corpus.sources)]
+    rows: list[dict] = [
+        {"source": source.name} | stream.counts(index) for index, source in enumerate(stream.corpus.sources)
+    ]
     total, end = stream.counts(), stream.encoder.facts["end_token"]
     if len(rows) > 1:
         _source_chart(sorted(rows, key=lambda row: -row["tokens"])[:_CHARTED_SOURCES])
