@@ -11,5 +11,5 @@ languages: [hi]  # with --data, only these languages are read
 
 keep_core_segmentation: true  # false suits a new language in the core's own script
 mark_aware: false  # true stops the base's regex from cutting words at vowel signs
-limit_alphabet: 300  # keeps stray foreign characters from using up new tokens
+limit_alphabet: 300  # keeps stray characters from using up new tokens; raise it for Han or Hangul
 candidate_factor: 4  # for a WordPiece base: learn four times the tokens, and keep the best

@@ -116,6 +116,8 @@ def _overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     from tokengraft._params import parse_assignments
 
     flags = {name: value for name in _PARAMETER_FLAGS if (value := getattr(arguments, name, None)) is not None}
+    if empty := [name for name, value in flags.items() if not value.strip()]:
+        raise InputError(f"--{empty[0].replace('_', '-')} is empty. Give it a value, or leave it out.")
     return parse_assignments(arguments.set) | flags
 
 
@@ -134,7 +136,7 @@ def _train(arguments: argparse.Namespace) -> str:
     from tokengraft._pipeline import stages
 
     run = stages.train(params, out)
-    computed = ", ".join(dict.fromkeys(run.cache.computed)) or "none, as all were cached"
+    computed = ", ".join(dict.fromkeys(run._cache.computed)) or "none, as all were cached"
     return f"Steps computed: {computed}\n{_summary(run.tokenizer_path)}"
 
 

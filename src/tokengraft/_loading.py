@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from tokengraft._errors import InputError
 from tokengraft._files import read_json
+from tokengraft._params import is_saved_params, read_recipe
 
 ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -86,7 +87,10 @@ def load_tokenizer(where: str | Path) -> LoadedTokenizer:
 
 
 def _local_file(path: Path) -> Path:
-    for candidate in (path, path / "tokenizer.json", path / "tokenizer" / "tokenizer.json"):
+    folder = path / "tokenizer"
+    if (saved := path / "params.yml").is_file() and is_saved_params(saved):  # a run may keep it elsewhere
+        folder = Path(read_recipe(saved).get("output_dir") or folder)
+    for candidate in (path, path / "tokenizer.json", folder / "tokenizer.json"):
         if candidate.is_file():
             return candidate
     raise InputError(f"{path} holds no tokenizer.json. Give a run folder or a tokenizer folder.")

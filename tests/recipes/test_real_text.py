@@ -60,7 +60,7 @@ def test_balanced_is_cheaper_and_fairer_than_v1(v1, balanced, held_out):
 
     old, new = (
         np.array([per_line(tokenizer, lines) for lines in held_out.values()])
-        for tokenizer in (v1.tokenizer().tokenizer, raw(balanced))
+        for tokenizer in (v1._tokenizer().tokenizer, raw(balanced))
     )
     english = list(held_out).index("en")
     assert new.mean() <= old.mean()
@@ -69,7 +69,7 @@ def test_balanced_is_cheaper_and_fairer_than_v1(v1, balanced, held_out):
 
 
 def test_balanced_loses_few_characters_and_no_marks(v1, balanced, held_out, data):
-    tokenizer = balanced.tokenizer()
+    tokenizer = balanced._tokenizer()
 
     def lost(lines):
         return encode(tokenizer, lines, unknown=0).lost_characters / sum(map(len, lines))
@@ -83,7 +83,7 @@ def test_balanced_loses_few_characters_and_no_marks(v1, balanced, held_out, data
 
 
 def test_balanced_retrieves_as_well_as_v1(v1, balanced, data):
-    pairs, tokenizers = read_pairs(str(data / "retrieval"), v1.params), (v1.tokenizer(), balanced.tokenizer())
+    pairs, tokenizers = read_pairs(str(data / "retrieval"), v1.params), (v1._tokenizer(), balanced._tokenizer())
     scores = [[next(iter(query_scores(t, each).values())).mean() for each in pairs.values()] for t in tokenizers]
     old, new = np.array(scores)
     assert old.min() > 10  # the scores are in points
@@ -107,7 +107,7 @@ def test_extending_with_hindi(data, held_out, tmp_path, name, mark_aware, most):
     size = base.get_vocab_size()
     assert per_line(raw(run), held_out["hi"]) <= most * per_line(base, held_out["hi"])
     assert ids_of(raw(run), held_out["en"]) == ids_of(base, held_out["en"])
-    assert unreachable(run.tokenizer(), range(size, size + 4000)) == []
+    assert unreachable(run._tokenizer(), range(size, size + 4000)) == []
     assert agrees_with_auto_tokenizer(run, held_out["hi"] + held_out["en"])
 
 

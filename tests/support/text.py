@@ -10,8 +10,8 @@ import wordfreq
 def made_up_lines(language, lines=400, seed=0):
     words = wordfreq.top_n_list(language, 3000, wordlist="small")
     weights = [1 / (rank + 10) for rank in range(len(words))]
-    draw = random.Random(f"{language}{seed}")
-    sentences = (" ".join(draw.choices(words, weights, k=draw.randint(5, 14))) for _ in range(lines))
+    draw, length = random.Random(f"{language}{seed}"), random.Random(seed)  # lengths as in parallel text
+    sentences = (" ".join(draw.choices(words, weights, k=length.randint(5, 14))) for _ in range(lines))
     return [sentence.capitalize() + draw.choice(".!?") for sentence in sentences]
 
 

@@ -42,7 +42,7 @@ def test_the_base_survives_and_hindi_gains(train, own_base, name):
     assert ids_of(grown, ENGLISH) == ids_of(base.tokenizer, ENGLISH)
     assert sum(line.count(base.special_id("unk")) for line in ids_of(grown, HINDI)) < 0.01 * length(grown, HINDI)
     assert length(grown, HINDI) < 0.8 * sum(map(len, HINDI))
-    assert unreachable(run.tokenizer(), range(size, size + 300)) == []
+    assert unreachable(run._tokenizer(), range(size, size + 300)) == []
     auto = needs.module("transformers").AutoTokenizer
     theirs, before = auto.from_pretrained(run.tokenizer_path), auto.from_pretrained(base.path.parent)
     for text in [*HINDI[:20], *ENGLISH[-2:], f"a {before.mask_token or before.eos_token} b"]:

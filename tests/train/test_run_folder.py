@@ -11,6 +11,7 @@ from support.trained import raw, saved, tokens_of
 
 import tokengraft
 from tokengraft import InputError, RunError
+from tokengraft._loading import load_tokenizer
 from tokengraft._pipeline.verify import verify
 from tokengraft.notebook import open_run
 
@@ -25,18 +26,18 @@ def test_workers_and_the_cache_change_no_byte(train, dev, tmp_path, recipe):
     assert content(first) == content(train(recipe, workers=3, dev_data=dev, cache_dir=tmp_path / "empty"))
     again = tokengraft.train(first.out / "params.yml", out=tmp_path / "again")
     assert content(first) == content(again)
-    assert again.cache.computed == []
+    assert again._cache.computed == []
 
 
 def test_only_what_changed_is_recomputed(train):
-    assert set(train("bekko-v1").cache.computed) == {"store", "count", "learn", "select"}
-    assert set(train("bekko-v1", vocab_size=1600).cache.computed) == {"learn", "select"}
-    assert set(train("bekko-v1", script_balanced=True, languages=["en", "de", "hi"]).cache.computed) == {
+    assert set(train("bekko-v1")._cache.computed) == {"store", "count", "learn", "select"}
+    assert set(train("bekko-v1", vocab_size=1600)._cache.computed) == {"learn", "select"}
+    assert set(train("bekko-v1", script_balanced=True, languages=["en", "de", "hi"])._cache.computed) == {
         "learn",
         "select",
     }
-    assert set(train("balanced").cache.computed) == {"count", "learn", "select"}
-    assert train("bekko-v1", max_length=32_768).cache.computed == []
+    assert set(train("balanced")._cache.computed) == {"count", "learn", "select"}
+    assert train("bekko-v1", max_length=32_768)._cache.computed == []
 
 
 def test_the_manifest_describes_the_real_input(train):
@@ -84,11 +85,23 @@ def test_an_edit_reaches_later_stages_and_is_never_lost(train):
         run.save_core(run.core().without(["[PAD]"]))
 
 
-def test_a_dropped_candidate_leaves_its_id_to_another(train):
-    run = open_run({"out": train("balanced").out})
+def test_a_run_folder_means_its_latest_tokenizer_wherever_that_went(train, tmp_path):
+    out = train("kazakh-bpe").out
+    train("kazakh-bpe", out=out, output_dir=tmp_path / "elsewhere", vocab_size=1400)
+    assert load_tokenizer(out).tokenizer.get_vocab_size() == 1400
+
+
+def test_a_parameter_with_no_effect_is_named(train, capsys):
+    train("kazakh-bpe", split_han=False)
+    assert "no effect on this kind of tokenizer: split_han." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("recipe", ["balanced", "hindi-bpe"])
+def test_a_dropped_candidate_leaves_its_id_to_another(train, recipe):
+    run = open_run({"out": train(recipe).out})
     core, counts, unwanted = run.core(), run.counts(), run.additions().tokens[-1]
     run.save_tokenizer(core, run.select(core, run.learn_candidates(core, counts).without([unwanted]), counts))
-    assert len(tokens_of(run)) == 2500
+    assert len(tokens_of(run)) == run.params.vocab_size
     assert unwanted not in tokens_of(run)
 
 

@@ -120,6 +120,15 @@ def test_fairness_moves_tokens_to_the_language_that_pays_most(train, dev):
     assert tokens_in(fair, dearest) < tokens_in(level, dearest)
 
 
+def test_dev_text_that_is_not_parallel_moves_no_weight(train, tmp_path):
+    dev = write_lines(
+        tmp_path / "dev", {code: made_up_lines(code, 60, n) for n, code in enumerate(("de", "ru"), 5)}
+    )
+    assert tokens_of(train("balanced", dev_data=dev)) == tokens_of(train("balanced", dev_data=dev, fairness=0))
+    with pytest.raises(InputError, match="other text"):
+        train("balanced", dev_data=dev, eval_data=dev)
+
+
 @pytest.mark.parametrize("recipe", ["bekko-v1", "balanced", "hindi-bpe", "kazakh-bpe"])
 def test_both_loaders_agree(train, recipe):
     run = train(recipe, special_tokens=["<turn>"], reserved_tokens=2)

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from tokengraft._corpus import base_language, script_of
+from tokengraft._corpus.alignment import aligned_rows
 
 UNSPACED = {"Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan"}
-_MIN_CORRELATION = 0.4
-_MIN_Z_SCORE = 1.64  # unrelated lines reach it one time in twenty
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,7 @@ class EvaluationText:
 
     @cached_property
     def shared_rows(self) -> np.ndarray:
-        """The lines that every language has, if the languages are translations of each other. Else none."""
-        if len(self.lines) > 1 and len({len(lines) for lines in self.lines.values()}) == 1:
-            lengths = np.array([[len(line.strip()) for line in lines] for lines in self.lines.values()])
-            rows = np.flatnonzero(lengths.all(axis=0))
-            if lengths_agree(lengths[:, rows]):
-                return rows
-        return np.empty(0, np.int64)
+        return aligned_rows(self.lines)
 
     @property
     def english(self) -> str | None:
@@ -50,25 +43,6 @@ class EvaluationText:
     @property
     def aligned(self) -> bool:
         return len(self.shared_rows) > 0
-
-
-def lengths_agree(lengths: np.ndarray) -> bool:
-    """Whether long lines are long in every language (a row each), beyond what chance would give.
-
-    >>> lengths_agree(np.array([[10, 80, 30, 55, 20], [12, 95, 31, 70, 25]]))
-    True
-    >>> lengths_agree(np.array([[10, 80, 30, 55, 20], [70, 31, 95, 25, 12]]))
-    False
-    """
-    languages, lines = lengths.shape
-    if lines < 4 or (lengths == lengths[:, :1]).all(axis=1).any():
-        return False
-    logs = np.log(lengths)
-    others = logs.sum(axis=0) - logs
-    with np.errstate(invalid="ignore", divide="ignore"):
-        correlations = np.array([np.corrcoef(pair)[0, 1] for pair in zip(logs, others, strict=True)])
-    z_score = np.arctanh(correlations.clip(-0.999, 0.999)).mean() * np.sqrt((lines - 3) * (languages - 1))
-    return bool(correlations.min() >= _MIN_CORRELATION and z_score >= _MIN_Z_SCORE)
 
 
 def main_script(lines: list[str]) -> str:

@@ -80,12 +80,29 @@ def _on_base(params: Params, name: str) -> Blueprint:
 
 
 def _check_applicable(params: Params, algorithm: Algorithm) -> None:
-    """A parameter that this algorithm would ignore is a mistake."""
+    """Refuse a goal that this algorithm cannot pursue."""
     if isinstance(algorithm, WordPiece):
         if params.target_compression or params.min_token_uses:
             raise InputError("target_compression and min_token_uses tune BPE. Unset them for WordPiece.")
         if params.fairness and params.dev_data and params.candidate_factor == 1:
             raise InputError("fairness chooses among spare candidates. Set candidate_factor, say to 4.")
+
+
+def idle_parameters(blueprint: Blueprint) -> list[str]:
+    """The parameters that are set, but have no effect on this kind of tokenizer."""
+    algorithm, params = blueprint.algorithm, blueprint.algorithm.params
+    selects = isinstance(algorithm, WordPiece) and params.candidate_factor > 1
+    idle = {
+        "vocab_size english_core_size algorithm text_profile": blueprint.base,
+        "keep_core_segmentation core_alphabet": not blueprint.base,
+        "fold_scripts split_han": blueprint.base or not algorithm.profile.loses_no_word,
+        "base_alphabet": isinstance(algorithm, ByteBpe),
+        "limit_alphabet": isinstance(algorithm, ByteBpe) and not blueprint.base,
+        "fairness": not selects,
+        "dev_data": isinstance(algorithm, WordPiece) and not selects,
+    }
+    changed = params.model_dump(exclude_defaults=True)
+    return [name for names, applies in idle.items() if applies for name in names.split() if name in changed]
 
 
 def _named_roles(params: Params) -> dict[str, str]:

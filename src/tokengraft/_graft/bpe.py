@@ -85,7 +85,8 @@ class _Bpe(Algorithm):
         )
 
     def candidates_wanted(self, core: Vocabulary, size: int) -> int:
-        return size * _REFILL_FACTOR if self.params.min_token_uses else size
+        """A few spare ones take the place of any that are dropped in a notebook."""
+        return size * _REFILL_FACTOR if self.params.min_token_uses else size + size // 16 + 16
 
     def select(
         self, core: Vocabulary, candidates: Vocabulary, size: int, pool: Callable[[], Pool], dev: DevText

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from tokengraft._corpus.alignment import aligned_rows
 from tokengraft._graft.algorithm import Algorithm, DevText, Spec, template
 from tokengraft._learn.alphabet import common_characters, covered_scripts, parse_characters, text_alphabet
 from tokengraft._learn.fairness import Fairness
@@ -16,7 +17,7 @@ from tokengraft._learn.selection import parts_of, select_tokens
 from tokengraft._learn.spelling import spell
 from tokengraft._learn.vocabulary import PART, Vocabulary, subset
 from tokengraft._limits import MAX_VOCAB_SIZE
-from tokengraft._progress import bar
+from tokengraft._progress import bar, say
 from tokengraft._text.profiles import MAX_WORD_CHARACTERS, TextProfile
 from tokengraft._text.splitting import count_lines, count_words
 from tokengraft._text.words import Words
@@ -56,11 +57,12 @@ class WordPiece(Algorithm):
         tokens = [*letters, *(prefix + letter for letter in inner)]
         first = {ord(letter): index for index, letter in enumerate(letters)}
         later = {ord(letter): len(letters) + index for index, letter in enumerate(inner)}
+        as_stock = not (self.profile.loses_no_word or self.pretrained)
         # There is no telling how many merges it takes to get enough permitted tokens.
         alphabet, limit = len(tokens), MAX_VOCAB_SIZE if self.permits else max(0, wanted - len(tokens))
         with bar("Learning merges", None if self.permits else limit, "merge") as progress:
             merges = learn_merges(
-                spell(pool.words, weights, first, later, delete_unknown=not self.profile.loses_no_word),
+                spell(pool.words, weights, first, later, delete_unknown=as_stock),
                 alphabet,
                 limit,
                 self.params.min_frequency,
@@ -107,13 +109,19 @@ class WordPiece(Algorithm):
             return subset(candidates, slice(size))
         params, training = self.params, pool()
         matcher = Matcher(core.tokens + candidates.tokens, self._prefix, params.workers)
-        words = [(language, count_lines(lines, self.profile)) for language, lines in dev.items()]
-        lines = {len(lines) for lines in dev.values()}
         fairness = None
-        if params.fairness and len(dev) > 1 and len(lines) == 1:
-            fairness = Fairness(params.fairness, pool_words(words, {}), lines.pop(), training.wishes, matcher)
-        dev_pool = pool_words(words, {}, damp=params.damp_counts) if dev else None
+        if params.fairness and (rows := aligned_rows(dev).tolist()):
+            parallel = self._pooled({language: [lines[row] for row in rows] for language, lines in dev.items()})
+            fairness = Fairness(params.fairness, parallel, len(rows), training.wishes, matcher)
+        elif params.fairness and len(dev) > 1:
+            say("dev_data is not parallel text, so fairness has nothing to compare. Its words still count.")
+        dev_pool = self._pooled(dev, params.damp_counts) if dev else None
         return select_tokens(core, candidates, size, matcher, training, dev_pool, fairness)
+
+    def _pooled(self, texts: DevText, damp: bool = False) -> Pool:
+        return pool_words(
+            ((code, count_lines(lines, self.profile)) for code, lines in texts.items()), {}, damp=damp
+        )
 
     def build(self, vocabulary: Vocabulary) -> Spec:
         ids = vocabulary._ids()

@@ -199,6 +199,8 @@ class Params(_Model):
         for name in ("target_compression", "min_token_uses"):
             if getattr(self, name) and not self.dev_data:
                 raise ValueError(f"{name} is measured on dev_data: set that too")
+        if self.dev_data and self.dev_data == self.eval_data:
+            raise ValueError("dev_data shapes the vocabulary, so eval_data must be other text")
         if self.base_tokenizer:
             return self
         if self.mark_aware:

@@ -33,7 +33,7 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
             values |= dict.fromkeys(_ROW_LIMITS)  # they were meant for other text
         if given.get("sources"):
             values["data"] = None
-        if "algorithm" in given and given["algorithm"] != values.get("algorithm"):
+        if "algorithm" in given and given["algorithm"] != values.get("algorithm", Params().algorithm):
             values["text_profile"] = None
         values |= given
     if values.get("data"):

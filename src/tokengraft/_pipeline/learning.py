@@ -124,9 +124,10 @@ class Growth:
             )
         if asked > largest and not (self._params.target_compression and name != "english_core_size"):
             same_script = ", set keep_core_segmentation=false" if self.blueprint.algorithm.permits else ""
+            letters = ", raise limit_alphabet" if base and self._params.limit_alphabet else ""
             raise InputError(
                 f"{name} is {asked:,}, but this text cannot fill it. The largest {name} that works is "
-                f"{largest:,}. For more, add text{same_script} or lower min_frequency."
+                f"{largest:,}. For more, add text{same_script}{letters} or lower min_frequency."
             )
 
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 def evaluation_text(run: Run) -> EvaluationText:
     """`eval_data`; else the rows that follow each source's row limit; else the bundled sample."""
-    return choose_text(run.params, run.cache, run.corpus())
+    return choose_text(run.params, run._cache, run.corpus())
 
 
 def tokenizers_of(run: Run) -> dict[str, LoadedTokenizer]:
@@ -46,7 +46,7 @@ def measure(run: Run, text: EvaluationText | None = None) -> Analysis:
     analysis.focus = in_focus(analysis.text, trained)
     verdict = Verdict(analysis, params, trained)
     analysis.findings, analysis.headline = verdict.findings(), verdict.headline()
-    with run.writing("analysis") as folder:
+    with run._writing("analysis") as folder:
         analysis.save(folder)
     return analysis
 
@@ -92,7 +92,7 @@ def in_focus(text: EvaluationText, trained: list[str]) -> list[str]:
 
 
 def _own(run: Run) -> dict[str, LoadedTokenizer]:
-    return {CORE: run.core_tokenizer(), MERGED: run.tokenizer()}
+    return {CORE: run._core_tokenizer(), MERGED: run._tokenizer()}
 
 
 def _with_text(texts: dict[str, list[str]]) -> dict[str, list[str]]:

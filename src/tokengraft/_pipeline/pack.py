@@ -6,10 +6,10 @@ from tokengraft._pipeline.run import Run
 
 def token_stream(run: Run) -> TokenStream:
     """Tokenize the run's training text with its own tokenizer."""
-    return tokenize_corpus(build_encoder(run.tokenizer(), run.params), run.corpus(), run.params, run.cache)
+    return tokenize_corpus(build_encoder(run._tokenizer(), run.params), run.corpus(), run.params, run._cache)
 
 
 def pack(run: Run, stream: TokenStream) -> Report:
     """Cut the stream into blocks, and save them as the dataset `packed/` in the run folder."""
-    with run.writing("packed") as folder:
+    with run._writing("packed") as folder:
         return Report(run.out / "packed", write_dataset(stream, run.params, folder))

@@ -32,7 +32,7 @@ class Run:
     def __init__(self, params: Params, out: Path, staging: Path | None = None) -> None:
         self.params, self.out = params, out
         self.tokenizer_path = layout.tokenizer_path(params, out)
-        self.cache = Cache(params.cache_dir)
+        self._cache = Cache(params.cache_dir)
         self._staging = staging
         self._corpus: Corpus | None = None
         self._counts: Counts | None = None
@@ -47,17 +47,17 @@ class Run:
     def store(self) -> Corpus:
         """Read the sources into the cache."""
         with self._timed():
-            self._corpus, self._counts = store_corpus(self.params, self.cache), None
+            self._corpus, self._counts = store_corpus(self.params, self._cache), None
         return self._corpus
 
     def count(self, corpus: Corpus) -> Counts:
         """Count each source's words under the recipe's text profile."""
         with self._timed():
-            return count_corpus(corpus, self._blueprint.algorithm.profile, self.params, self.cache)
+            return count_corpus(corpus, self._blueprint.algorithm.profile, self.params, self._cache)
 
     def save_corpus(self, corpus: Corpus, counts: Counts) -> None:
         self._corpus, self._counts = corpus, counts
-        with self.writing("corpus") as folder:
+        with self._writing("corpus") as folder:
             write_json(folder / MANIFEST, corpus_record(corpus, counts))
 
     # Stage 2
@@ -130,39 +130,39 @@ class Run:
             self._save_tokenizer()
         return read_manifest(path)
 
-    def tokenizer(self) -> LoadedTokenizer:
+    def _tokenizer(self) -> LoadedTokenizer:
         self.manifest()
         return load_tokenizer(self._tokenizer_folder)
 
-    def core_tokenizer(self) -> LoadedTokenizer:
+    def _core_tokenizer(self) -> LoadedTokenizer:
         self.core()
-        return self._blueprint.base or load_tokenizer(self.folder / "core")
+        return self._blueprint.base or load_tokenizer(self._folder / "core")
 
     # Writing
 
     @property
-    def folder(self) -> Path:
+    def _folder(self) -> Path:
         """Where files go now. During a command, that is a staging folder, which replaces the output at the end."""
         return self._staging or self.out
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[Path]:
+    def _writing(self, name: str) -> Iterator[Path]:
         with self._replacing(name) as folder:
             yield folder
         self._save_params()
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[Path]:
-        with self._locked(), replacing(self.folder / name) as folder:
+        with self._locked(), replacing(self._folder / name) as folder:
             yield folder
 
     def _locked(self) -> Any:
-        layout.check_params_file(self.folder)
+        layout.check_params_file(self._folder)
         return nullcontext() if self._staging else locked(self.out)
 
     def _save_params(self) -> None:
         with self._locked():
-            layout.write_params(self.params, self.folder)
+            layout.write_params(self.params, self._folder)
 
     def _save_core(self, core: Vocabulary, edited: bool) -> None:
         append(self._blueprint, core, unmerged([]))
@@ -177,7 +177,7 @@ class Run:
             self._save_stage("extension", folder, saved)
 
     def _save_stage(self, stage: str, folder: Path, saved: Saved) -> None:
-        keep_edit(self.folder, stage, saved.vocabulary)
+        keep_edit(self._folder, stage, saved.vocabulary)
         write_saved(folder, saved)
         self._saved[stage], self._seconds = saved, 0.0
 
@@ -202,10 +202,10 @@ class Run:
 
     def _core_growth(self, counts: Counts) -> Growth | None:
         size = self._blueprint.core_size
-        return core_growth(self._blueprint, size, counts, self.cache) if size else None
+        return core_growth(self._blueprint, size, counts, self._cache) if size else None
 
     def _growth(self, core: Vocabulary, counts: Counts) -> Growth:
-        return extension_growth(self._blueprint, core, self.corpus(), counts, self.cache)
+        return extension_growth(self._blueprint, core, self.corpus(), counts, self._cache)
 
     def _learn_additions(self, core: Vocabulary) -> Vocabulary:
         return self.select(core, self.learn_candidates(core, self.counts()), self.counts())
@@ -224,7 +224,7 @@ class Run:
 
     def _is_fresh(self, stage: str, inputs: str) -> bool:
         saved = self._saved.get(stage) if self._staging else None
-        saved = saved or read_saved(self.folder / stage)  # another notebook may have saved since we last looked
+        saved = saved or read_saved(self._folder / stage)  # another notebook may have saved since we last looked
         if saved and saved.inputs == inputs:
             self._saved[stage] = saved
             return True

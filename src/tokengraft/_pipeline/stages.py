@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tokengraft._corpus.discovery import discover
 from tokengraft._export import check_format
 from tokengraft._files import remove, sha256_file
 from tokengraft._folders import LEDGER, check_replaceable, locked, publish
+from tokengraft._graft.blueprint import idle_parameters
 from tokengraft._graft.folder import FILES
 from tokengraft._params import Params
 from tokengraft._pipeline import layout
@@ -31,23 +33,27 @@ def staged_run(params: Params, out: Path) -> Iterator[Run]:
     algorithm = run._blueprint.algorithm  # a recipe that cannot work is refused before any folder is made
     for export_format in params.exports:
         check_format(algorithm.name, export_format)
+    if idle := idle_parameters(run._blueprint):
+        say(f"These parameters have no effect on this kind of tokenizer: {', '.join(idle)}.")
+    if params.dev_data:
+        discover(params.dev_data)  # or a typo would show only after the corpus and the core
     with locked(out):
         layout.check_params_file(out)
         check_replaceable(run.tokenizer_path, list(FILES))
         for stage in STAGES:
             check_replaceable(out / stage, [FILE])
-        remove(run.folder)
+        remove(run._folder)
         try:
-            layout.write_params(params, run.folder)
+            layout.write_params(params, run._folder)
             yield run
             _publish(run)
         finally:
-            remove(run.folder)
+            remove(run._folder)
     run._staging = None
 
 
 def _publish(run: Run) -> None:
-    folders = sorted(path for path in run.folder.iterdir() if path.is_dir() and path.name != "tokenizer")
+    folders = sorted(path for path in run._folder.iterdir() if path.is_dir() and path.name != "tokenizer")
     for staged in folders:
         (staged / LEDGER).unlink(missing_ok=True)
         names = [path.relative_to(staged).as_posix() for path in staged.rglob("*") if not path.is_dir()]
@@ -57,7 +63,7 @@ def _publish(run: Run) -> None:
     tokenizer = run.tokenizer_path / "tokenizer.json"
     before = sha256_file(tokenizer) if tokenizer.is_file() else None
     with layout.replacing_tokenizer(run.tokenizer_path) as folder:  # a copy, as it may be on another disk
-        shutil.copytree(run.folder / "tokenizer", folder, dirs_exist_ok=True)
+        shutil.copytree(run._folder / "tokenizer", folder, dirs_exist_ok=True)
     layout.write_params(run.params, run.out)
     for staged in folders:
         publish(staged, run.out / staged.name)

@@ -84,4 +84,4 @@ def survey(run: Run, corpus: Corpus) -> Survey:
     """Measure each source's lengths, scripts and repeats, and look for the evaluation text in it."""
     text = evaluation_text(run)
     lines = [line for language in text.lines.values() for line in language if line]
-    return Survey(list(corpus_statistics(corpus.sources, lines, run.cache)), len(lines))
+    return Survey(list(corpus_statistics(corpus.sources, lines, run._cache)), len(lines))

@@ -29,7 +29,7 @@ class WhatIf:
         ]
         self.lines = [line for code in self.languages for line in text[code] if line]
         self._core_lines = [line for code in text if is_core(code, run.params) for line in text[code] if line]
-        self._base = run.core_tokenizer().tokenizer
+        self._base = run._core_tokenizer().tokenizer
 
     def base(self) -> Outcome:
         return self._measure(self._base)

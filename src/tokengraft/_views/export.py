@@ -21,7 +21,7 @@ def export_fit(run: Run) -> None:
     display.table(
         [
             {"Format": format, "Holds this tokenizer": refusal is None, "Why not": refusal}
-            for format, refusal in refusals(Anatomy(run.tokenizer())).items()
+            for format, refusal in refusals(Anatomy(run._tokenizer())).items()
         ]
     )
 
@@ -66,7 +66,7 @@ def export_usage(reports: list[Report]) -> None:
 
 def portability(run: Run) -> None:
     """What a port or another loader is likely to get wrong about the run's tokenizer."""
-    findings = portability_report.portability(Anatomy(run.tokenizer()))
+    findings = portability_report.portability(Anatomy(run._tokenizer()))
     if not findings:
         return display.note("This tokenizer has none of these hazards.")
     for finding in findings:
@@ -78,7 +78,7 @@ def portability(run: Run) -> None:
 
 def conformance(run: Run) -> None:
     """The topics of conformance.json, each with its first text and how that text's ids begin."""
-    loaded, topics = run.tokenizer(), defaultdict(list)
+    loaded, topics = run._tokenizer(), defaultdict(list)
     for topic, text in probes(loaded.tokenizer, loaded.config):
         topics[topic].append(text)
     rows = []

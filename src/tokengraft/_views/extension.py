@@ -78,7 +78,7 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
         display.tokens([(name, examples(run, tokens)) for name, tokens in groups.items() if tokens])
     if "shares" in facts:
         _fair_shares(facts["shares"])
-    elif run.params.fairness:
+    elif run.params.fairness and "rounds" in facts:
         display.note("Without parallel `dev_data`, no capacity was moved between the languages.")
     if additions.merges:
         _compression(run, additions)
@@ -178,7 +178,7 @@ def base_limits(run: Run) -> None:
     if aware and aware.tokens_per_line < _WORTHWHILE * own.tokens_per_line:
         findings.append(
             f"The base's regex cuts words at combining marks. `mark_aware=true` saves {_saving(own, aware)} "
-            "of the tokens, but llama.cpp has no name for that regex."
+            "of the tokens. Check that your runtime can take the changed regex."
         )
     if free and free.tokens_per_line < _WORTHWHILE * own.tokens_per_line:
         findings.append(

@@ -26,7 +26,7 @@ _LINES_PER_LANGUAGE = 300
 
 
 def tokenizer_files(run: Run) -> None:
-    manifest, folder = run.manifest(), run.tokenizer().path.parent
+    manifest, folder = run.manifest(), run._tokenizer().path.parent
     core, size = manifest["english_core_size"], manifest["vocab_size_actual"]
     added = f", and the additions take {core:,} to {size - 1:,}" if size > core else ""
     display.note(f"The tokenizer has {counted(size, 'token')}. The core keeps ids 0 to {core - 1:,}{added}.")
@@ -44,7 +44,7 @@ def tokenizer_files(run: Run) -> None:
 
 def checks(run: Run) -> None:
     """The checks of `tokengraft verify`, on the files as they were written."""
-    results = check_folder(run.tokenizer().path.parent)
+    results = check_folder(run._tokenizer().path.parent)
     if failed := [claim for claim, holds in results.items() if not holds]:
         raise RunError(f"The tokenizer folder fails a check: {failed[0]}.")
     display.note(f"All {len(results)} checks hold. Each file has its recorded hash, and:")
@@ -54,7 +54,7 @@ def checks(run: Run) -> None:
 
 def before_and_after(run: Run) -> None:
     """A model-written sentence under the core alone and under the merged tokenizer."""
-    spellings = {"core": Spelling(run.core_tokenizer()), "merged": Spelling(run.tokenizer())}
+    spellings = {"core": Spelling(run._core_tokenizer()), "merged": Spelling(run._tokenizer())}
     rows = []
     for language, line in sample_lines(run, most=2).items():
         for name, spelling in spellings.items():
@@ -67,7 +67,7 @@ def token_use(run: Run) -> None:
     """How often the evaluation text uses each token, the core's against the added ones."""
     import altair as alt
 
-    tokenizer, core, text = run.tokenizer(), len(run.core()), evaluation_text(run)
+    tokenizer, core, text = run._tokenizer(), len(run.core()), evaluation_text(run)
     languages = in_focus(text, languages_of(run.corpus()))
     lines = [line for language in languages for line in text.lines[language][:_LINES_PER_LANGUAGE]]
     uses, spelling = Counter(encode(tokenizer, lines).ids.tolist()).most_common(), Spelling(tokenizer)

@@ -57,9 +57,9 @@ def packed_dataset(report: Report) -> None:
 
 def packed_block(run: Run, report: Report) -> None:
     """The start of the first train block, read back from its file."""
-    with pq.ParquetFile(run.folder / "packed" / report.facts["files"][0]["path"]) as file:
+    with pq.ParquetFile(run._folder / "packed" / report.facts["files"][0]["path"]) as file:
         ids = next(file.iter_batches(1, columns=["input_ids"]))[0][0].values[:_SHOWN_TOKENS].to_pylist()
-    tokenizer = run.tokenizer().tokenizer
+    tokenizer = run._tokenizer().tokenizer
     display.note(f"The first train block starts with these {len(ids)} ids:")
     display.code(" ".join(map(str, ids)))
     display.note("They decode to:")

@@ -1,0 +1,51 @@
+"""What format 1 stored must open whole in every later version. The text in format-1/ is model-written."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import needs
+from support.trained import saved, tokens_of
+
+import tokengraft
+from tokengraft._pipeline.verify import verify
+from tokengraft.notebook import open_run
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "stored")
+
+
+@pytest.mark.parametrize("name", ["wordpiece", "bpe"])
+def test_a_run_verifies_and_repeats_from_its_cache(stored, name):
+    assert "Verified" in verify(stored / name)
+    again = tokengraft.train(stored / name / "params.yml", out=stored / "again")
+    assert not {"store", "count"} & set(again._cache.computed)
+    for path in (stored / name / "tokenizer").glob("*.json"):
+        old, new = json.loads(path.read_bytes()), saved(again, path.name)
+        assert set(old) <= set(new)
+    assert (
+        saved(again, "manifest.json")["tokenizer_sha256"]
+        == json.loads((stored / name / "tokenizer" / "manifest.json").read_bytes())["tokenizer_sha256"]
+    )
+
+
+def test_stored_text_is_counted_again_for_another_profile(stored):
+    run = tokengraft.train(stored / "bpe" / "params.yml", text_profile="gpt2", out=stored / "bpe")
+    assert "count" in run._cache.computed
+    assert "store" not in run._cache.computed
+
+
+def test_an_edit_is_still_there(stored):
+    before = (stored / "edited" / "tokenizer" / "vocab.txt").read_text().splitlines()
+    run = open_run({"out": stored / "edited"})
+    run.save_tokenizer(run.core(), run.additions())
+    assert run.manifest()["edited_stages"] == ["extension"]
+    assert tokens_of(run) == before
+
+
+def test_packed_data_loads(stored):
+    dataset = needs.module("datasets").load_dataset(str(stored / "packed"), cache_dir=str(stored / "datasets"))
+    assert {len(block) for split in ("train", "validation") for block in dataset[split]["input_ids"]} == {32}
