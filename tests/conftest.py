@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.books import private_jupyter
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -15,3 +16,11 @@ def _private_cache(tmp_path_factory):
     cache = os.environ.get("XDG_CACHE_HOME", "~/.cache")
     os.environ.setdefault("HF_HOME", os.path.expanduser(f"{cache}/huggingface"))
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("user-cache"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_jupyter(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in private_jupyter(tmp_path_factory.mktemp("jupyter")).items():
+            patch.setenv(name, value)
+        yield

@@ -1,15 +1,6 @@
 import pytest
-from support.books import private_jupyter
 
 from tokengraft._analysis.bundled import whole_sample
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _private_jupyter(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in private_jupyter(tmp_path_factory.mktemp("jupyter")).items():
-            patch.setenv(name, value)
-        yield
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 import pytest
-from support.books import SMALL_FLAGS, chromium, private_jupyter
+from support.books import SMALL_FLAGS, chromium
 from support.cli import tokengraft
 
 
@@ -7,14 +7,6 @@ def pytest_itemcollected(item):
     """Tests that share a costly run go to one worker."""
     for name in {"small_run", "gallery"}.intersection(item.fixturenames):
         item.add_marker(pytest.mark.xdist_group(name))
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _private_jupyter(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in private_jupyter(tmp_path_factory.mktemp("jupyter")).items():
-            patch.setenv(name, value)
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import pytest
 from support import needs
-from support.books import private_jupyter
 from support.text import made_up_lines, write_lines
 
 import tokengraft
@@ -55,7 +54,7 @@ def test_the_examples_run(page, start, tmp_path):
         needs.hub_tokenizer("distilbert/distilgpt2")
     shutil.copytree(start, tmp_path / "work")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    options = {"cwd": tmp_path / "work", "env": os.environ | private_jupyter(tmp_path) | {"PATH": path}}
+    options = {"cwd": tmp_path / "work", "env": os.environ | {"PATH": path}}
     done = subprocess.run(
         [sys.executable, "-c", DRIVER], input=json.dumps(examples), capture_output=True, text=True, **options
     )

@@ -8,7 +8,7 @@ from tokenizers import models
 
 from tokengraft._corpus import script_of
 from tokengraft._loading import LoadedTokenizer
-from tokengraft._text.byte_level import token_bytes
+from tokengraft._text.byte_level import readable_bytes, token_bytes
 
 SPECIAL, BYTES, SYMBOLS = "Special tokens", "Parts of characters", "Digits and symbols"
 _FALLBACK = re.compile(r"<0x[0-9A-F]{2}>")
@@ -63,10 +63,7 @@ class Spelling:
     def readable(self, id: int) -> str:
         """A token for people: `▁` is a space, and `<0xE0>` a byte that is not a whole character."""
         token = self._tokenizer.id_to_token(id) or ""
-        if self.byte_level:
-            token = self.utf8(id, token).decode(errors="surrogateescape")
-            token = re.sub("[\udc80-\udcff]", lambda match: f"<0x{ord(match[0]) - 0xDC00:02X}>", token)
-        return token.replace(" ", "▁")
+        return readable_bytes(self.utf8(id, token)) if self.byte_level else token.replace(" ", "▁")
 
     def split(self, text: str) -> list[str]:
         return [self.readable(id) for id in self._tokenizer.encode(text, add_special_tokens=False).ids]

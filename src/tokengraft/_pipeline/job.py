@@ -25,6 +25,10 @@ def run(params: Params, out: Path) -> Run:
     """Execute the recipe's notebooks and build the book. `out` changes only if all of it succeeds."""
     check_manual()
     check_inputs(params)
+    if params.pack and any(source.wordfreq for source in params.sources):
+        raise InputError(
+            "pack needs running text, and this recipe has word lists. Give --data, or set pack=false."
+        )
     notebooks = recipe_notebooks(params)
     with staged_run(params, out) as staged:
         _check_ours(out, notebooks)

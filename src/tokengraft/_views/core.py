@@ -12,6 +12,7 @@ from tokengraft._corpus import is_core
 from tokengraft._text.profiles import profile_name
 from tokengraft._text.splitting import library_words
 from tokengraft._views import display
+from tokengraft._views.rank_chart import rank_chart
 
 if TYPE_CHECKING:
     from tokengraft._learn.vocabulary import Vocabulary
@@ -29,7 +30,6 @@ _PROFILES = {
     "marks and the space before it",
     "gpt2": "changes nothing. It cuts between letters, digits and punctuation, and also at every combining mark",
 }
-_CHART_POINTS = 160
 _EXAMPLES = 8
 
 
@@ -100,29 +100,16 @@ def examples(run: Run, tokens: list[str]) -> list[str]:
 
 def merge_counts(run: Run, vocabulary: Vocabulary) -> None:
     """How often each merge was made, in the order of learning."""
-    import altair as alt
-
     merged = [
         (token, count) for token, count in zip(vocabulary.tokens, vocabulary._counts, strict=True) if count > 0
     ]
     if not merged:
         return display.note("No merges were learned for these tokens, so there are no frequencies to chart.")
     readable = run._blueprint.algorithm.readable
-    ranks = np.unique(np.geomspace(1, len(merged), _CHART_POINTS).round().astype(int)).tolist()
-    rows = [{"rank": rank, "token": readable(merged[rank - 1][0]), "count": merged[rank - 1][1]} for rank in ranks]
-    log, axis = alt.Scale(type="log"), alt.Axis(format="~s", tickCount=5)
-    display.chart(
-        alt.Chart(alt.Data(values=rows), title="How often does each learned token's pair occur?")
-        .mark_circle(size=36)
-        .encode(
-            x=alt.X("rank:Q", title="Merge, in the order of learning (log scale)", scale=log, axis=axis),
-            y=alt.Y("count:Q", title="Occurrences in training (log scale)", scale=log, axis=axis),
-            tooltip=["token:N", alt.Tooltip("rank:Q", format=","), alt.Tooltip("count:Q", format=",")],
-        )
-    )
-    first, last = rows[0], rows[-1]
+    title = "How often does each learned token's pair occur?"
+    rank_chart({"learned": merged}, readable, title, "Merge, in the order of learning", "Occurrences in training")
+    (first, most), (last, fewest) = merged[0], merged[-1]
     display.note(
-        f"The first of {counted(len(merged), 'merge')} makes {quoted(first['token'])} and occurs "
-        f"{counted(first['count'], 'time')}. The last makes {quoted(last['token'])} and occurs "
-        f"{counted(last['count'], 'time')}. The chart shows {len(rows):,} of them."
+        f"The first of {counted(len(merged), 'merge')} makes {quoted(readable(first))} and occurs "
+        f"{counted(most, 'time')}. The last makes {quoted(readable(last))} and occurs {counted(fewest, 'time')}."
     )

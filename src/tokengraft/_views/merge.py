@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from tokengraft._analysis.encoded import encode
 from tokengraft._analysis.spelling import Spelling
 from tokengraft._analysis.wording import counted, percent
@@ -15,13 +13,13 @@ from tokengraft._graft.folder import FILES, check_folder
 from tokengraft._pipeline.measure import evaluation_text, in_focus, languages_of
 from tokengraft._views import display
 from tokengraft._views.core import sample_lines
+from tokengraft._views.rank_chart import rank_chart
 
 if TYPE_CHECKING:
     from tokengraft._pipeline.run import Run
 
 __all__ = ["before_and_after", "checks", "token_use", "tokenizer_files"]
 
-_CHART_POINTS = 120
 _LINES_PER_LANGUAGE = 300
 
 
@@ -65,40 +63,15 @@ def before_and_after(run: Run) -> None:
 
 def token_use(run: Run) -> None:
     """How often the evaluation text uses each token, the core's against the added ones."""
-    import altair as alt
-
     tokenizer, core, text = run._tokenizer(), len(run.core()), evaluation_text(run)
     languages = in_focus(text, languages_of(run.corpus()))
     lines = [line for language in languages for line in text.lines[language][:_LINES_PER_LANGUAGE]]
     uses, spelling = Counter(encode(tokenizer, lines).ids.tolist()).most_common(), Spelling(tokenizer)
-    rows = []
-    for part, ranked in (("core", [u for u in uses if u[0] < core]), ("added", [u for u in uses if u[0] >= core])):
-        ranks = (
-            np.unique(np.geomspace(1, len(ranked), _CHART_POINTS).round().astype(int)).tolist() if ranked else []
-        )
-        rows += [
-            {
-                "part": part,
-                "rank": rank,
-                "token": spelling.readable(ranked[rank - 1][0]),
-                "uses": ranked[rank - 1][1],
-            }
-            for rank in ranks
-        ]
-    if not rows:
+    if not uses:
         return display.note("The evaluation text gives no tokens to count.")
-    log, axis = alt.Scale(type="log"), alt.Axis(format="~s", tickCount=5)
-    colors = alt.Scale(domain=["core", "added"], range=[display.COLORS["core"], display.COLORS["merged"]])
-    display.chart(
-        alt.Chart(alt.Data(values=rows), title="How often are the core's tokens and the added ones used?")
-        .mark_circle(size=36)
-        .encode(
-            x=alt.X("rank:Q", title="Token, the most used first (log scale)", scale=log, axis=axis),
-            y=alt.Y("uses:Q", title="Uses (log scale)", scale=log, axis=axis),
-            color=alt.Color("part:N", title=None, scale=colors),
-            tooltip=["token:N", "part:N", alt.Tooltip("uses:Q", format=",")],
-        )
-    )
+    parts = {"core": [use for use in uses if use[0] < core], "added": [use for use in uses if use[0] >= core]}
+    title = "How often are the core's tokens and the added ones used?"
+    rank_chart(parts, spelling.readable, title, "Token, the most used first", "Uses")
     added = sum(count for index, count in uses if index >= core) / sum(count for _, count in uses)
     display.note(
         f"Added tokens make up {percent(added)} of the tokens in {counted(len(lines), 'line')} of evaluation text "
