@@ -25,7 +25,7 @@ def sha256_file(path: Path) -> str:
 def checksum_file(path: Path) -> str:
     """For noticing a change or damage. It is many times quicker than SHA-256, but no proof against forgery."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def fingerprint(value: Any) -> str:
