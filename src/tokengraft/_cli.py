@@ -148,7 +148,7 @@ def _summary(folder: Path) -> str:
     lines = [f"{size:,} tokens: a core of {core:,}, and {size - core:,} added"]
     if target := manifest["target_compression"]:
         reached = read_manifest(folder / "bpe_model.json")["training_stats"]["dev_compression"]
-        verdict = "reached" if reached >= target else "is out of reach: the best is"
+        verdict = "is reached, with" if reached >= target else "is out of reach: the best is"
         lines.append(f"The target of {target:g} {verdict} {reached:.3f} characters per token on dev_data")
     return "\n".join([*lines, f"Tokenizer: {folder}"])
 
