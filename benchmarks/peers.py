@@ -49,22 +49,6 @@ def stock_v1(text, out, vocab_size, core_size):
     tokenizer.save(f"{out}/tokenizer.json")
 
 
-def stock_bpe(text, out, vocab_size):
-    from tokenizers import Tokenizer, models, pre_tokenizers, trainers
-
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    trainer = trainers.BpeTrainer(
-        vocab_size=int(vocab_size),
-        min_frequency=2,
-        special_tokens=[END],
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
-        show_progress=False,
-    )
-    tokenizer.train(files(text), trainer)
-    tokenizer.save(f"{out}/tokenizer.json")
-
-
 def gigabpe(text, out, vocab_size):
     from gigabpe import train_tokenizer
 

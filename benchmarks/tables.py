@@ -26,26 +26,25 @@ def train(bench: Bench) -> str:
         "Stock `WordPieceTrainer`, v1 recipe": stock,
         "`train bekko-v1`": v1,
         f"The same with {bench.size(LARGER_SIZE):,} tokens, from cached counts": bench.cost("larger", larger),
-        "`train balanced`, tuned on dev text": bench.cost("balanced", _balanced(bench)),
+        "`train balanced`, tuned on dev text": bench.cost("balanced", _balanced(bench), bench.slow_repeats),
     }
     note = "Every ratio is to the first row. The stock trainer caches nothing, so a rerun costs it that again."
     return table(f"{size:,} WordPiece tokens from {megabytes(text)}", _rows(costs, stock), note)
 
 
 def bpe(bench: Bench) -> str:
-    """A byte BPE, against gigabpe, the stock trainer and SentencePiece."""
+    """A byte BPE, against gigabpe and SentencePiece."""
     text, size = bench.text(), bench.size(BPE_SIZE)
     costs = {}
     if importlib.util.find_spec("gigabpe"):
         costs["gigabpe"] = bench.cost("gigabpe", peer("gigabpe", text, size))
     costs["`train kazakh-bpe`"] = _bpe_cost(bench, "qwen35")
-    costs["The same with `text_profile=gpt2`"] = _bpe_cost(bench, "gpt2")
-    costs["Stock `BpeTrainer`"] = bench.cost("stock-bpe", peer("stock_bpe", text, size), bench.slow_repeats)
+    costs["The same with `text_profile=gpt2`"] = _bpe_cost(bench, "gpt2", bench.slow_repeats)
     if importlib.util.find_spec("sentencepiece"):
         job = peer("sentencepiece", text, size, cores())
         costs["SentencePiece BPE"] = bench.cost("sentencepiece", job, 1, bench.limit)
     note = (
-        "Every ratio is to the first row. gigabpe and the stock trainer split by GPT-2's regex and write only a "
+        "Every ratio is to the first row. gigabpe splits by GPT-2's regex and writes only a "
         "tokenizer; tokengraft also stores the text and its counts. SentencePiece merges characters instead of "
         "bytes, normalises the text, and skips long lines."
     )
