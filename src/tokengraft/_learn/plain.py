@@ -7,24 +7,32 @@ Pair = tuple[int, int]
 
 
 def learn_merges(
-    words: list[list[int]], weights: list[int], counts: list[int], first_id: int, limit: int, min_frequency: int
+    words: list[list[int]],
+    weights: list[int],
+    counts: list[int],
+    first_id: int,
+    limit: int,
+    min_frequency: int,
 ) -> list[tuple[int, int, int]]:
-    """Up to `limit` merges, as (left, right, weight). The first makes token `first_id`, and so on.
+    """Up to `limit` merges, as (left, right, weight).
 
-    With a=0, b=1 and c=2, "abc" three times and "ab" twice give "ab" (3), and then "ab" + "c":
+    The first makes token `first_id`, and so on. With a=0, b=1 and c=2,
+    "abc" three times and "ab" twice give "ab" (3), and then "ab" + "c":
 
-    >>> learn_merges([[0, 1, 2], [0, 1]], [3, 2], [3, 2], first_id=3, limit=10, min_frequency=2)
+    >>> learn_merges([[0, 1, 2], [0, 1]], [3, 2], [3, 2], 3, 10, 2)
     [(0, 1, 5), (3, 2, 3)]
     """
     merges: list[tuple[int, int, int]] = []
     while len(merges) < limit:
-        pair_weights, pair_counts = count_pairs(words, weights), count_pairs(words, counts)
-        frequent = [pair for pair, count in pair_counts.items() if count >= min_frequency]
+        weight = count_pairs(words, weights)
+        count = count_pairs(words, counts)
+        frequent = [pair for pair in count if count[pair] >= min_frequency]
         if not frequent:
             break
-        best = min(frequent, key=lambda pair: (-pair_weights[pair], pair))  # ties go to the lowest ids
+        # Ties go to the lowest ids.
+        best = min(frequent, key=lambda pair: (-weight[pair], pair))
         words = [merge(word, best, first_id + len(merges)) for word in words]
-        merges.append((*best, pair_weights[best]))
+        merges.append((*best, weight[best]))
     return merges
 
 
