@@ -28,7 +28,6 @@ _RECORD = "entry.json"
 class Entry:
     folder: Path
     facts: dict[str, Any]  # what the step returned
-    reused: bool
 
 
 class Cache:
@@ -51,7 +50,7 @@ class Cache:
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
-        return Entry(folder, record["facts"], reused=True) if whole else None
+        return Entry(folder, record["facts"]) if whole else None
 
     def get(self, step: str, inputs: dict[str, Any], build: Callable[[Path], dict[str, Any]]) -> Entry:
         """Find the entry, or have `build` fill an empty folder and return JSON facts about it."""
@@ -76,7 +75,7 @@ class Cache:
                 record = {"format_version": FORMAT_VERSION, "inputs": inputs, "files": files, "facts": facts}
                 write_json(partial / _RECORD, record | {"sha256": fingerprint(record)})
         self.computed.append(step)
-        return Entry(folder, facts, reused=False)
+        return Entry(folder, facts)
 
     def _folder(self, step: str, inputs: dict[str, Any]) -> Path:
         return self.root / step / fingerprint(inputs)[:32]

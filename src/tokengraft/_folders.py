@@ -67,7 +67,7 @@ def publish(staged: Path, folder: Path) -> None:
     A folder that holds only our files is swapped in one step. Otherwise each file is renamed in on its own.
     If `folder` is new, its parent must be on the file system of `staged`.
     """
-    names = _files_in(staged)
+    names = files_in(staged)
     check_replaceable(folder, names)
     ours = _ledger(folder)
     (staged / LEDGER).write_text(json.dumps(names), encoding="utf-8")
@@ -80,7 +80,7 @@ def publish(staged: Path, folder: Path) -> None:
         write_json(folder / LEDGER, sorted(ours.union(names)), indent=None)
         for name in names:
             _move(staged / name, folder / name)
-        for name in ours.intersection(_files_in(folder)).difference(names):
+        for name in ours.intersection(files_in(folder)).difference(names):
             (folder / name).unlink()
             with suppress(OSError):  # and the folders that this leaves empty
                 for parent in Path(name).parents[:-1]:
@@ -128,7 +128,7 @@ def rewriting(folder: Path, names: list[str]) -> Iterator[Path]:
 def _swap_from_inside(staged: Path, folder: Path) -> bool:
     """Put `staged` in the place of the locked folder that holds it, in one step, if that can be done."""
     aside = folder.with_name(f".{folder.name}.partial")
-    write_json(staged / LEDGER, _files_in(staged), indent=None)
+    write_json(staged / LEDGER, files_in(staged), indent=None)
     try:
         remove(aside)
         staged.rename(aside)
@@ -170,7 +170,7 @@ def _ledger(folder: Path) -> set[str]:
         return set()
 
 
-def _files_in(folder: Path) -> list[str]:
+def files_in(folder: Path) -> list[str]:
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return sorted({path.relative_to(folder).as_posix() for path in files} - {LEDGER})
 

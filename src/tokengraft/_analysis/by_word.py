@@ -21,7 +21,7 @@ _LOCAL_REGEX = re.compile(rf"(?:\(\?<=|[)+|\w]|\[(?:{_ABOVE_SPACE}|{_CONTROL})+\
 
 
 @dataclass(frozen=True)
-class Words:
+class SpacedText:
     """Lines cut at spaces."""
 
     distinct: list[str]
@@ -29,11 +29,13 @@ class Words:
     line_starts: np.ndarray  # places in `running`. Even an empty line has a word, which is empty.
 
 
-def words_of(lines: list[str]) -> Words:
+def words_of(lines: list[str]) -> SpacedText:
     running = " ".join(lines).split(" ")
     places = dict(zip(dict.fromkeys(running), count()))
     sizes = np.array([line.count(" ") + 1 for line in lines])
-    return Words(list(places), np.fromiter(map(places.__getitem__, running), np.int32), sizes.cumsum() - sizes)
+    return SpacedText(
+        list(places), np.fromiter(map(places.__getitem__, running), np.int32), sizes.cumsum() - sizes
+    )
 
 
 def stops_at_spaces(tokenizer: LoadedTokenizer) -> bool:
@@ -55,7 +57,7 @@ def stops_at_spaces(tokenizer: LoadedTokenizer) -> bool:
     )
 
 
-def encode_words(tokenizer: LoadedTokenizer, words: Words, unknown: int | None) -> Encoded:
+def encode_words(tokenizer: LoadedTokenizer, words: SpacedText, unknown: int | None) -> Encoded:
     """The same as `encode` gives for the lines, if the tokenizer `stops_at_spaces`."""
     sizes = np.array([len(word) + 1 for word in words.distinct])
     starts = sizes.cumsum() - sizes  # of each distinct word, were all of them joined by spaces

@@ -9,6 +9,7 @@ from tokenizers import Encoding, models
 
 from tokengraft._errors import InputError
 from tokengraft._loading import LoadedTokenizer
+from tokengraft._text.byte_level import FALLBACK_BYTES
 
 _BATCH_CHARACTERS = 1_000_000  # an Encoding takes a hundred times the memory of its text
 
@@ -51,7 +52,7 @@ def unknown_id(tokenizer: LoadedTokenizer) -> int | None:
     model = tokenizer.tokenizer.model
     if isinstance(model, models.Unigram):
         return tokenizer.spec["model"].get("unk_id")
-    fallback = (model.token_to_id(f"<0x{byte:02X}>") is not None for byte in range(256))
+    fallback = (model.token_to_id(token) is not None for token in FALLBACK_BYTES)
     if getattr(model, "byte_fallback", False) and all(fallback):
         return None
     return model.token_to_id(model.unk_token) if model.unk_token else None

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 import numpy as np
 import regex
 
-from tokengraft._analysis.by_word import Words
+from tokengraft._analysis.by_word import SpacedText
 from tokengraft._loading import LoadedTokenizer
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -32,7 +32,7 @@ class MergedWords:
     examples: list[list[str]]  # the groups whose second word is most common
 
 
-def merged_words(tokenizer: LoadedTokenizer, words: Words) -> MergedWords:
+def merged_words(tokenizer: LoadedTokenizer, words: SpacedText) -> MergedWords:
     """Words are compared in lower case and NFC: `The` and `the` are one word to begin with."""
     if tokenizer.tokenizer.normalizer is None:
         return MergedWords(0.0, [])
@@ -59,7 +59,7 @@ def normalizer_settings(tokenizer: LoadedTokenizer) -> bytes:
     return b"" if normalizer is None else normalizer.__getstate__()
 
 
-def _count_letter_runs(words: Words) -> dict[str, int]:
+def _count_letter_runs(words: SpacedText) -> dict[str, int]:
     counts: dict[str, int] = {}
     for word, count in zip(words.distinct, np.bincount(words.running).tolist(), strict=True):
         word = unicodedata.normalize("NFC", word.replace("İ", "i").lower())

@@ -7,16 +7,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
+from tokengraft._text.byte_level import is_whole
+
 _CONTINUATIONS = bytes(range(0x80, 0xC0))
 _TRIES = 4096
 
 # The characters that complete a token, as the bytes to put before and after it. Split regexes cut between
 # classes of characters, so they are grouped by the first letter of their Unicode category.
 _Choices = dict[str, list[tuple[bytes, bytes]]]
-
-
-def is_whole(data: bytes) -> bool:
-    return data.decode(errors="ignore").encode() == data
 
 
 def completions(data: bytes) -> Iterator[str]:

@@ -12,9 +12,10 @@ from itertools import islice, pairwise
 from tokenizers import models
 
 from tokengraft._analysis.encoded import encode
-from tokengraft._analysis.partial_characters import completions, is_whole
+from tokengraft._analysis.partial_characters import completions
 from tokengraft._analysis.spelling import Spelling
 from tokengraft._loading import LoadedTokenizer
+from tokengraft._text.byte_level import is_whole
 
 _ROUNDS = (1, 3, 12, 48, 448, 3584)  # texts tried for each token that is still unseen
 _WORDS_PER_TEXT = 100

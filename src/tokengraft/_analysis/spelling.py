@@ -8,10 +8,9 @@ from tokenizers import models
 
 from tokengraft._corpus import script_of
 from tokengraft._loading import LoadedTokenizer
-from tokengraft._text.byte_level import readable_bytes, token_bytes
+from tokengraft._text.byte_level import FALLBACK_BYTES, readable_bytes, token_bytes
 
 SPECIAL, BYTES, SYMBOLS = "Special tokens", "Parts of characters", "Digits and symbols"
-_FALLBACK = re.compile(r"<0x[0-9A-F]{2}>")
 _LETTER = regex.compile(r"(?V1)[[\p{L}\p{M}]--[\p{Script=Common}\p{Script=Inherited}]]")
 
 
@@ -41,7 +40,7 @@ class Spelling:
         return {id: self._script(id, token) for id, token in self.tokens.items()}
 
     def is_fallback(self, token: str) -> bool:
-        return self._fallback and len(token) == 6 and _FALLBACK.fullmatch(token) is not None
+        return self._fallback and token in FALLBACK_BYTES
 
     def is_byte(self, token: str) -> bool:
         return len(token) == 1 if self.byte_level else self.is_fallback(token)
@@ -51,7 +50,7 @@ class Spelling:
         if id in self.added:
             return token.encode()
         if self.is_fallback(token):
-            return bytes([int(token[3:5], 16)])
+            return bytes([FALLBACK_BYTES[token]])
         token = token.removeprefix(self.prefix).removesuffix(self._suffix) or token
         if self.byte_level:
             try:

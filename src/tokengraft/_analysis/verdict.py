@@ -8,10 +8,10 @@ from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, MERGED, Analysis
 from tokengraft._analysis.causes import cuts_at_marks, missing_characters, split_floor
 from tokengraft._analysis.merged_words import MINIMAL_PAIRS, confused_pairs
 from tokengraft._analysis.retrieval import AS_TYPED
-from tokengraft._analysis.wording import counted, listed, over, percent, quoted
 from tokengraft._corpus import base_language, is_core
 from tokengraft._params import Params
 from tokengraft._text.profiles import profile_name
+from tokengraft._wording import counted, listed, over, percent, quoted
 
 MOST_ADVICE = 5
 # The point past which each figure earns a finding.

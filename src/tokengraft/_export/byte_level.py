@@ -3,13 +3,11 @@
 import unicodedata
 
 from tokengraft._export.anatomy import Anatomy, Unfit, encode_around
-from tokengraft._text.byte_level import BYTE_CHARACTERS
+from tokengraft._text.byte_level import BYTE_OF
 from tokengraft._text.profiles import GPT2_REGEX
 
 _NOT_NFC = "text that is not in NFC: this runtime does not normalise, so do that before calling it"
 _ADDED_RULES = "an added token that strips spaces or matches only whole words: this runtime matches it plainly"
-
-BYTE_OF = {character: byte for byte, character in enumerate(BYTE_CHARACTERS)}
 
 
 def bytes_of(token: str) -> bytes:

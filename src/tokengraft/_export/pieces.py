@@ -7,10 +7,10 @@ from enum import IntEnum
 
 from tokengraft._export.anatomy import Anatomy, Unfit
 from tokengraft._export.ranks import rank_tokens
+from tokengraft._text.byte_level import FALLBACK_BYTES
 from tokengraft._text.profiles import WORD_START, Component
 
 LEADING_SPACE = "a space at the start: Metaspace puts no second ▁ before it, and this runtime does"
-_BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 # The spellings that converters use for SentencePiece's `remove_extra_whitespaces`.
 _EXTRA_SPACES = [({"Regex": " {2,}"}, " "), ({"Regex": " {2,}"}, WORD_START), ({"Regex": r"\A +| +\z"}, "")]
 
@@ -103,7 +103,7 @@ def read_pieces(anatomy: Anatomy, spacing: Spacing) -> tuple[list[Piece], dict[s
     texts = list(anatomy.tokens)
     if anatomy.model.get("byte_fallback"):
         _restore_bytes(texts, anatomy.ids)
-        fixed |= dict.fromkeys(_BYTES, Kind.BYTE)
+        fixed |= dict.fromkeys(FALLBACK_BYTES, Kind.BYTE)
     if "unk" in anatomy.roles:
         fixed[texts[anatomy.roles["unk"]]] = Kind.UNKNOWN
     ordinary = [text for text in texts if text not in fixed and text in anatomy.ids]
@@ -132,9 +132,9 @@ def _scores(anatomy: Anatomy, tokens: list[str], spacing: Spacing) -> tuple[dict
 
 def _restore_bytes(texts: list[str], ids: dict[str, int]) -> None:
     """Check that all 256 byte tokens are there. A converter may have renamed one, such as <0x09> to a tab."""
-    for byte, name in enumerate(_BYTES):
+    for name, byte in FALLBACK_BYTES.items():
         if name not in ids:
             index = ids.get(chr(byte))
-            if index is None or byte >= 0x80 or index - byte != ids.get(_BYTES[0]):
+            if index is None or byte >= 0x80 or index - byte != ids.get("<0x00>"):
                 raise Unfit(f"byte fallback needs all 256 byte tokens, and {name} is missing")
             texts[index] = name

@@ -10,6 +10,7 @@ from tokengraft._export.anatomy import Anatomy, Unfit
 from tokengraft._export.ranks import rank_tokens
 from tokengraft._export.target import Encoder, Target, sidecar_of
 from tokengraft._files import read_json
+from tokengraft._text.byte_level import BYTE_OF
 
 _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
 
@@ -24,7 +25,7 @@ class Tiktoken(Target):
         if len(patterns) > 1:
             raise Unfit(f"it splits text with one regex, and the tokenizer with {len(patterns)} in turn")
         self.pattern = patterns[0] if patterns else r"[\s\S]+"
-        for symbol, byte in byte_level.BYTE_OF.items():
+        for symbol, byte in BYTE_OF.items():
             if symbol not in anatomy.ids and byte not in _NEVER_IN_UTF8:
                 raise Unfit(f"it needs a token for every byte, and 0x{byte:02X} has none")
         for shorter, longer in pairwise(sorted(anatomy.added)):

@@ -1,7 +1,6 @@
 """BPE over characters and over bytes. New merges continue the core's, so the encoder can reach them all."""
 
 import json
-import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -12,16 +11,22 @@ import numpy as np
 from tokengraft._graft.algorithm import Algorithm, DevText, Spec, template
 from tokengraft._graft.bpe_record import bpe_record
 from tokengraft._learn.alphabet import parse_characters, text_alphabet
-from tokengraft._learn.merge_loop import GAP, Spelling, learn_merges
+from tokengraft._learn.merge_loop import GAP, SpelledWords, learn_merges
 from tokengraft._learn.pool import Pool
 from tokengraft._learn.spelling import spell, spell_with
 from tokengraft._learn.tuning import keep_used, tokens_by_size
 from tokengraft._learn.vocabulary import Vocabulary, joined, subset, unmerged, with_facts
 from tokengraft._progress import bar
-from tokengraft._text.byte_level import BYTE_CHARACTERS, readable_bytes, spell_bytes, token_bytes
+from tokengraft._text.byte_level import (
+    BYTE_CHARACTERS,
+    FALLBACK_BYTES,
+    is_whole,
+    readable_bytes,
+    spell_bytes,
+    token_bytes,
+)
 from tokengraft._text.profiles import WORD_START, TextProfile
 
-_FALLBACK_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 _REFILL_FACTOR = 4  # how many times the needed merges to learn, when rarely used ones are to be replaced
 _CURVE_POINTS = 200
 
@@ -76,10 +81,10 @@ class _Bpe(Algorithm):
         joints = tuple(len(tokens[left]) for left in merges[:, 0].tolist())
         return joined(alphabet, Vocabulary(tuple(tokens[first_id:]), tuple(merges[:, 3].tolist()), joints, facts))
 
-    def _continue(self, start: Vocabulary, pool: Pool, weights: np.ndarray) -> Spelling:
+    def _continue(self, start: Vocabulary, pool: Pool, weights: np.ndarray) -> SpelledWords:
         """Each word as the tokens that the existing merges leave. Fallback bytes and unknowns join nothing."""
         model, unknown = self.tokenizer(start).model, self.frame["model"]["unk_token"]
-        ids = [GAP if _FALLBACK_TOKEN.fullmatch(t) or t == unknown else i for i, t in enumerate(start.tokens)]
+        ids = [GAP if t in FALLBACK_BYTES or t == unknown else i for i, t in enumerate(start.tokens)]
         return spell_with(
             pool.words, weights, lambda word: [ids[t.id] for t in model.tokenize(self._spelled(word))]
         )
@@ -144,8 +149,7 @@ class CharacterBpe(_Bpe):
         }
 
     def base_tokens(self) -> list[str]:
-        fallback = [f"<0x{byte:02X}>" for byte in range(256)]
-        return fallback + sorted(parse_characters(self.params.base_alphabet) | {WORD_START})
+        return [*FALLBACK_BYTES, *sorted(parse_characters(self.params.base_alphabet) | {WORD_START})]
 
     def _symbols(self, pool: Pool, weights: np.ndarray) -> dict[int, str]:
         letters, _ = text_alphabet(pool.words, weights, self.params.limit_alphabet)
@@ -154,7 +158,7 @@ class CharacterBpe(_Bpe):
 
     def _may_join(self, left: str, right: str) -> bool:
         # The decoder would read a token such as `<0x4a>` as a byte, whatever its case.
-        return not _FALLBACK_TOKEN.fullmatch((left + right).upper().replace("X", "x"))
+        return (left + right).upper().replace("X", "x") not in FALLBACK_BYTES
 
 
 class ByteBpe(_Bpe):
@@ -182,10 +186,7 @@ class ByteBpe(_Bpe):
 
         Otherwise slots go to tokens such as "a letter and two thirds", which later merges always swallow.
         """
-        if not self.pretrained or token_bytes(right)[0] & 0xC0 == 0x80:
-            return True
-        data = token_bytes(left + right)
-        return data.decode(errors="ignore").encode() == data
+        return not self.pretrained or token_bytes(right)[0] & 0xC0 == 0x80 or is_whole(token_bytes(left + right))
 
     def readable(self, token: str) -> str:
         return readable_bytes(token_bytes(token))

@@ -25,7 +25,7 @@ _HEAP_SIZE, _LISTS_USED, _TOKENS = range(3)  # the entries of `sizes`
 _SUM_WEIGHT, _SUM_COUNT, _SUM_CELLS, _NEXT_FREE = range(4)  # the columns of `sums`
 
 
-class Spelling(NamedTuple):
+class SpelledWords(NamedTuple):
     """Words as first symbols: GAP, a word, GAP, ..., GAP. Words of equal weight should be adjacent."""
 
     cells: np.ndarray
@@ -51,7 +51,7 @@ class _State(NamedTuple):
 
 
 def learn_merges(
-    spelling: Spelling,
+    spelling: SpelledWords,
     first_id: int,
     limit: int,
     min_frequency: int,
@@ -80,7 +80,7 @@ def learn_merges(
     return state.merges[first_id : sizes[_TOKENS]]
 
 
-def _start(spelling: Spelling, first_id: int, limit: int, min_frequency: int) -> _State:
+def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int) -> _State:
     cells, ends, weights, counts = spelling
     closes_run = np.ones(len(ends), np.bool_)
     closes_run[:-1] = (weights[1:] != weights[:-1]) | (counts[1:] != counts[:-1])

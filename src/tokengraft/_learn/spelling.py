@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from tokengraft._kernels import CODE_POINTS, character_at, kernel
-from tokengraft._learn.merge_loop import GAP, Spelling
+from tokengraft._learn.merge_loop import GAP, SpelledWords
 from tokengraft._text.words import Words
 
 _DELETED = -2
@@ -19,7 +19,7 @@ def spell(
     later: Mapping[int, int],
     by_byte: bool = False,
     delete_unknown: bool = False,
-) -> Spelling:
+) -> SpelledWords:
     """`first` and `later` give the id of a code point (or byte) at the start of a word and after it.
 
     A character with no id cuts its word in two or, with `delete_unknown`, lets its neighbours meet.
@@ -34,10 +34,10 @@ def spell(
     # NumPy asks the system for huge pages and Numba does not, and the merge loop reads cells at random.
     cells = np.empty(len(words.data) + len(words) + 1, np.int32)
     size, ends = _spell(words.data, words.offsets, order, ids, by_byte, cells)
-    return Spelling(cells[:size], ends, weights[order], words.counts[order])
+    return SpelledWords(cells[:size], ends, weights[order], words.counts[order])
 
 
-def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[int]]) -> Spelling:
+def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[int]]) -> SpelledWords:
     """Start from the tokens that an existing vocabulary gives each word."""
     order = np.argsort(weights, kind="stable")
     ends = [1]
@@ -48,7 +48,7 @@ def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[i
         return ids
 
     cells = np.fromiter(chain([GAP], chain.from_iterable(map(closed, words.take(order).texts()))), np.int32)
-    return Spelling(cells, np.array(ends[1:], np.int64), weights[order], words.counts[order])
+    return SpelledWords(cells, np.array(ends[1:], np.int64), weights[order], words.counts[order])
 
 
 @kernel

@@ -11,6 +11,7 @@ import yaml
 from tokengraft._corpus import base_language
 from tokengraft._pack.chunks import MAX_CHUNK
 from tokengraft._pack.shards import COLUMNS
+from tokengraft._wording import counted
 
 MANIFEST = "packing.json"
 _SIZE_CATEGORIES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M", "100M<n<1B", "n>1B")
@@ -28,8 +29,8 @@ class Report:
         facts = self.facts
         splits = " and ".join(f"{blocks:,} {name}" for name, blocks in facts["splits"].items())
         return [
-            f"Packed {_many(facts['documents'], 'document')} into {_many(facts['blocks'], 'block')} of "
-            f"{_many(facts['block_size'], 'token')}: {splits}.",
+            f"Packed {counted(facts['documents'], 'document')} into {counted(facts['blocks'], 'block')} of "
+            f"{counted(facts['block_size'], 'token')}: {splits}.",
             f"Dropped a remainder of {facts['dropped_tokens']:,} of the {facts['tokens']:,} tokens."
             if facts["dropped_tokens"]
             else f"All {facts['tokens']:,} tokens fit in whole blocks, so none was dropped.",
@@ -113,10 +114,6 @@ def _front_matter(facts: dict[str, Any]) -> dict[str, Any]:
             "splits": [{"name": name, "num_examples": blocks} for name, blocks in facts["splits"].items()],
         },
     }
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _code(text: str) -> str:

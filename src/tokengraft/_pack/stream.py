@@ -3,7 +3,6 @@
 import hashlib
 import os
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from tokengraft._pack.encoder import Encoded, Encoder
 from tokengraft._parallel import ordered_map
 from tokengraft._params import Params
 from tokengraft._progress import bar
+from tokengraft._wording import listed
 
 COUNTS = (
     "documents",
@@ -115,9 +115,8 @@ def tokenize_corpus(encoder: Encoder, corpus: Corpus, params: Params, cache: Cac
 
 def _refuse_word_lists(sources: list[StoredSource]) -> None:
     if names := [source.name for source in sources if source.frequencies]:
-        listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         raise InputError(
-            f"Packing needs running text, and these sources are word-frequency lists: {listed}. "
+            f"Packing needs running text, and these sources are word-frequency lists: {listed(names)}. "
             "Give documents with --data."
         )
 
@@ -138,7 +137,7 @@ def _encode(encoder: Encoder, task: _Task) -> tuple[_Place, Encoded]:
 def _save(parts: list[Encoded], folder: Path) -> dict[str, int]:
     with (folder / _IDS).open("wb") as file:
         file.writelines(part.ids.data for part in parts)
-    return dict(sum((part.counts for part in parts), Counter[str]()))
+    return {name: sum(part.counts[name] for part in parts) for name in COUNTS}
 
 
 @contextmanager

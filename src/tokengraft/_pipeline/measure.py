@@ -9,7 +9,6 @@ from tokengraft._analysis.analysis import CORE, MERGED, Analysis, analyse, with_
 from tokengraft._analysis.retrieval import Pairs
 from tokengraft._analysis.text import EvaluationText, main_script
 from tokengraft._analysis.verdict import Verdict
-from tokengraft._analysis.wording import listed, quoted
 from tokengraft._cache import Cache
 from tokengraft._corpus import (
     Corpus,
@@ -23,6 +22,7 @@ from tokengraft._corpus import (
 from tokengraft._errors import InputError
 from tokengraft._loading import LoadedTokenizer
 from tokengraft._params import Params
+from tokengraft._wording import listed, quoted
 
 if TYPE_CHECKING:
     from tokengraft._pipeline.run import Run

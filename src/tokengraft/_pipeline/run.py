@@ -37,6 +37,7 @@ class Run:
         self._corpus: Corpus | None = None
         self._counts: Counts | None = None
         self._saved: dict[str, Saved] = {}
+        self._last_growth: tuple[Vocabulary, Counts, Growth] | None = None
         self._seconds = 0.0  # spent in steps since a stage was last saved
 
     def __repr__(self) -> str:
@@ -205,7 +206,10 @@ class Run:
         return core_growth(self._blueprint, size, counts, self._cache) if size else None
 
     def _growth(self, core: Vocabulary, counts: Counts) -> Growth:
-        return extension_growth(self._blueprint, core, self.corpus(), counts, self._cache)
+        if self._last_growth is None or self._last_growth[:2] != (core, counts):  # it reads dev_data
+            growth = extension_growth(self._blueprint, core, self.corpus(), counts, self._cache)
+            self._last_growth = core, counts, growth
+        return self._last_growth[2]
 
     def _learn_additions(self, core: Vocabulary) -> Vocabulary:
         return self.select(core, self.learn_candidates(core, self.counts()), self.counts())

@@ -8,7 +8,7 @@ from pathlib import Path
 from tokengraft._corpus.discovery import discover
 from tokengraft._export import check_format
 from tokengraft._files import remove, sha256_file
-from tokengraft._folders import LEDGER, check_replaceable, locked, publish
+from tokengraft._folders import LEDGER, check_replaceable, files_in, locked, publish
 from tokengraft._graft.blueprint import idle_parameters
 from tokengraft._graft.folder import FILES
 from tokengraft._params import Params
@@ -55,9 +55,7 @@ def staged_run(params: Params, out: Path) -> Iterator[Run]:
 def _publish(run: Run) -> None:
     folders = sorted(path for path in run._folder.iterdir() if path.is_dir() and path.name != "tokenizer")
     for staged in folders:
-        (staged / LEDGER).unlink(missing_ok=True)
-        names = [path.relative_to(staged).as_posix() for path in staged.rglob("*") if not path.is_dir()]
-        check_replaceable(run.out / staged.name, names)
+        check_replaceable(run.out / staged.name, files_in(staged))
     for stage in STAGES:
         keep_edit(run.out, stage)
     tokenizer = run.tokenizer_path / "tokenizer.json"

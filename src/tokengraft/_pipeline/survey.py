@@ -6,12 +6,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tokengraft._analysis.wording import counted, listed, percent, quoted
 from tokengraft._corpus import Corpus
 from tokengraft._corpus.languages import UNDETERMINED
 from tokengraft._corpus.scripts import usual_scripts
 from tokengraft._corpus.statistics import SourceStatistics, corpus_statistics
 from tokengraft._pipeline.measure import evaluation_text
+from tokengraft._wording import counted, listed, percent, quoted
 
 if TYPE_CHECKING:
     from tokengraft._pipeline.run import Run

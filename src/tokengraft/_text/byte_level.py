@@ -1,11 +1,13 @@
-"""The spelling of byte-level tokens: each byte is one printable character, so a space is `Ġ`."""
+"""How tokens spell bytes: as printable characters in byte-level BPE (a space is `Ġ`), and else as `<0x20>`."""
 
 import re
 
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _SHIFTED = {byte: chr(0x100 + place) for place, byte in enumerate(sorted(set(range(256)) - set(_PRINTABLE)))}
 BYTE_CHARACTERS = [_SHIFTED.get(byte, chr(byte)) for byte in range(256)]
-_TO_LATIN_1 = {ord(character): byte for byte, character in enumerate(BYTE_CHARACTERS)}
+BYTE_OF = {character: byte for byte, character in enumerate(BYTE_CHARACTERS)}
+FALLBACK_BYTES = {f"<0x{byte:02X}>": byte for byte in range(256)}
+_TO_LATIN_1 = {ord(character): byte for character, byte in BYTE_OF.items()}
 
 
 def spell_bytes(data: bytes) -> str:
@@ -18,6 +20,11 @@ def spell_bytes(data: bytes) -> str:
 
 def token_bytes(token: str) -> bytes:
     return token.translate(_TO_LATIN_1).encode("latin-1")
+
+
+def is_whole(data: bytes) -> bool:
+    """Whether these bytes are whole UTF-8 characters."""
+    return data.decode(errors="ignore").encode() == data
 
 
 def readable_bytes(data: bytes) -> str:

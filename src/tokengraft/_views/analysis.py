@@ -4,11 +4,11 @@ from collections import Counter
 
 from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, Analysis
 from tokengraft._analysis.retrieval import AS_TYPED, MEAN, UNACCENTED
-from tokengraft._analysis.wording import counted, listed, percent, quoted
 from tokengraft._errors import InputError
 from tokengraft._views import display
 from tokengraft._views import metric_charts as charts
 from tokengraft._views.metric_charts import Metric
+from tokengraft._wording import counted, listed, percent, quoted
 
 __all__ = ["by_language", "heatmap", "overall", "retrieval", "scripts", "side_by_side", "verdict"]
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tokengraft._analysis import bundled
-from tokengraft._analysis.wording import counted, listed, quoted
 from tokengraft._corpus import is_core
 from tokengraft._text.profiles import profile_name
 from tokengraft._text.splitting import library_words
 from tokengraft._views import display
 from tokengraft._views.rank_chart import rank_chart
+from tokengraft._wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from tokengraft._learn.vocabulary import Vocabulary

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import altair as alt
 import numpy as np
 
-from tokengraft._analysis.wording import counted, listed, percent, quoted
 from tokengraft._corpus import Corpus, StoredSource, rows
 from tokengraft._corpus.statistics import MIN_SHARED_BYTES, SourceStatistics
 from tokengraft._pipeline.survey import HEAVY_REPEATS, Survey
 from tokengraft._views import display
+from tokengraft._wording import counted, listed, percent, quoted
 
 if TYPE_CHECKING:
     from tokengraft._pipeline.counting import Counts

@@ -8,12 +8,12 @@ import numpy as np
 
 from tokengraft._analysis.by_word import words_of
 from tokengraft._analysis.merged_words import merged_words
-from tokengraft._analysis.wording import counted, listed, percent
 from tokengraft._graft.bpe_record import merge_history
 from tokengraft._learn.vocabulary import PART
 from tokengraft._pipeline.what_if import Outcome, WhatIf
 from tokengraft._views import display
 from tokengraft._views.core import examples
+from tokengraft._wording import counted, listed, percent
 
 if TYPE_CHECKING:
     from tokengraft._learn.vocabulary import Vocabulary

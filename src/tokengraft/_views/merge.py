@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from tokengraft._analysis.encoded import encode
 from tokengraft._analysis.spelling import Spelling
-from tokengraft._analysis.wording import counted, percent
 from tokengraft._errors import RunError
 from tokengraft._graft.folder import FILES, check_folder
 from tokengraft._pipeline.measure import evaluation_text, in_focus, languages_of
 from tokengraft._views import display
 from tokengraft._views.core import sample_lines
 from tokengraft._views.rank_chart import rank_chart
+from tokengraft._wording import counted, percent
 
 if TYPE_CHECKING:
     from tokengraft._pipeline.run import Run

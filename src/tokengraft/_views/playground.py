@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from tokengraft._analysis.spelling import Spelling
-from tokengraft._analysis.wording import counted
 from tokengraft._errors import InputError, import_extra
 from tokengraft._loading import LoadedTokenizer
 from tokengraft._views import display
+from tokengraft._wording import counted
 
 __all__ = ["playground"]
 
