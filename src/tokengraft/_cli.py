@@ -46,8 +46,17 @@ def _fail(message: object, code: int) -> None:
     sys.exit(code)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *unused: Any, **more: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"tokengraft {version('tokengraft')}")
+        parser.exit()
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="tokengraft", description=tokengraft.__doc__.splitlines()[0])
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(action: Callable[[argparse.Namespace], object]) -> argparse.ArgumentParser:

@@ -1,12 +1,14 @@
-"""What our Numba kernels share: the decorator, UTF-8 decoding, and two machine instructions."""
+"""What our Numba kernels share: how they are compiled, UTF-8 decoding, and two machine instructions."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
+
+from tokengraft._progress import working
 
 CODE_POINTS = 0x110000
 
@@ -14,6 +16,24 @@ CODE_POINTS = 0x110000
 kernel: Any = njit(cache=True, nogil=True)
 # For a kernel that allocates nothing. Inlined and without reference counting, a helper costs nothing to call.
 lean_kernel: Any = njit(cache=True, nogil=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
+
+
+class _CompileNotice(event.Listener):
+    """Shows a bar while a kernel of ours compiles. Numba compiles in one thread at a time."""
+
+    def __init__(self) -> None:
+        self._open: list[Any] = []  # a kernel's helpers compile inside it, and get no bar of their own
+
+    def on_start(self, started: event.Event) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__) and not self._open
+        self._open.append(working("Compiling, once for each installation") if ours else None)
+
+    def on_end(self, ended: event.Event) -> None:
+        if self._open and (notice := self._open.pop()) is not None:
+            notice.close()
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 @lean_kernel

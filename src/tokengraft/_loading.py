@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from tokengraft._errors import InputError
 from tokengraft._files import read_json
 from tokengraft._params import is_saved_params, read_recipe
+from tokengraft._progress import working
 
 ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -80,7 +81,8 @@ def load_tokenizer(where: str | Path) -> LoadedTokenizer:
         folder = path.parent.parent if path.parent.name == "tokenizer" else path.parent
         name = folder.name if path.name == "tokenizer.json" else path.stem
     elif _HUB_NAME.fullmatch(str(where)) and path.suffix != ".json":
-        name, path = str(where), _download(str(where))
+        with working(f"Fetching {where}"):
+            name, path = str(where), _download(str(where))
     else:
         raise InputError(f"There is no tokenizer at {where}. Give a folder, a tokenizer.json or a Hub name.")
     return LoadedTokenizer(name, path, _config(path.parent))

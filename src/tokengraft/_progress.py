@@ -19,9 +19,10 @@ def bar(description: str, total: float | None = None, unit: str = "it") -> "tqdm
     description = _printable(description)
     if _kernel_shell():
         return NotebookBar(description, total, unit)
-    return tqdm(
+    return _TerminalBar(
         desc=description,
         total=total,
+        bar_format=None if unit else "{desc}: {elapsed}",
         unit=unit,
         unit_scale=_is_large(total),
         leave=False,
@@ -30,12 +31,32 @@ def bar(description: str, total: float | None = None, unit: str = "it") -> "tqdm
     )
 
 
+def working(description: str) -> "tqdm | NotebookBar":
+    """A bar for a step that has nothing to count."""
+    return bar(description, unit="")
+
+
 def say(message: str) -> None:
     message = _printable(message)
     if shell := _kernel_shell():
         shell.display_pub.publish({"text/plain": message}, {PROGRESS_KEY: {"say": message}})
     else:
         tqdm.write(message, file=sys.stderr)
+
+
+class _TerminalBar(tqdm):
+    """Its clock runs between updates, so a long step does not look like a hang."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        if not self.disable:
+            threading.Thread(target=self._tick, daemon=True).start()
+
+    def _tick(self) -> None:
+        while not self.disable:  # which closing sets
+            time.sleep(1)
+            with self.get_lock():
+                self.refresh(nolock=True)
 
 
 class NotebookBar:
@@ -73,7 +94,7 @@ class NotebookBar:
             bar_format="{n_fmt}/{total_fmt} {unit}, {remaining} left" if self.total else "{n_fmt} {unit}",
         )
         filled = f' value="{self.n}" max="{self.total}"' if self.total else ""
-        text = html.escape(f"{self.description}: {figures}")
+        text = html.escape(f"{self.description}: {figures}" if self.unit else self.description)
         return f'<div class="mathjax_ignore"><progress{filled}></progress> {text}</div>'
 
 

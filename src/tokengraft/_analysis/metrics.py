@@ -16,7 +16,7 @@ from tokengraft._analysis.spelling import BYTES, Spelling
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._loading import LoadedTokenizer
 from tokengraft._parallel import ordered_map
-from tokengraft._progress import bar
+from tokengraft._progress import bar, working
 
 Row = dict[str, Any]  # column -> value; None where a metric does not apply
 RENYI_ORDER = 2.5
@@ -52,9 +52,10 @@ def measure_all(tokenizers: Mapping[str, LoadedTokenizer], text: EvaluationText)
         encoded = {language: result[name][0] for language, result in results.items()}
         merged = {language: result[name][1] for language, result in results.items()}
         measurement = Measurement(name, tokenizer, Spelling(tokenizer), encoded, merged)
-        _add_language_figures(measurement, text)
-        _add_changes(measurement, measurements[0] if measurements else None)
-        _add_overall_figures(measurement, text)
+        with working(f"Going through the vocabulary of {name}"):
+            _add_language_figures(measurement, text)
+            _add_changes(measurement, measurements[0] if measurements else None)
+            _add_overall_figures(measurement, text)
         measurements.append(measurement)
     return measurements
 

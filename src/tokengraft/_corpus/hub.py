@@ -41,6 +41,7 @@ def _run_child(plans: list[Plan], cache: Cache) -> None:
     with (
         tempfile.TemporaryFile() as log,
         bar("Streaming", len(plans), "source") as progress,
+        bar("Text stored", unit="B") as stored,
         # The child ends as soon as its input closes, so it cannot outlive this process.
         subprocess.Popen(command, stderr=log, env=os.environ | _CHILD_SETTINGS, **pipes) as child,
     ):
@@ -50,6 +51,8 @@ def _run_child(plans: list[Plan], cache: Cache) -> None:
             if event == "stored":
                 cache.computed.append(STEP)
                 progress.update()
+            elif event == "read":
+                stored.update(int(message))
             elif event == "note":
                 say(message)
             else:

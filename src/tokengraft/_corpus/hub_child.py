@@ -36,7 +36,7 @@ def store_all(cache: Cache, sources: list[tuple[HubDataset, int | None]], report
         key = (source.dataset, source.revision)
         if key not in commits:
             commits[key] = with_retries(partial(_resolve, source), source, report, reached=bool(commits))
-        build = partial(_write, source, commits[key], limit)
+        build = partial(_write, source, commits[key], limit, report)
         with_retries(partial(cache.get, STEP, cache_inputs(source.identity(), limit), build), source, report)
         report("stored", source.where)
 
@@ -111,9 +111,15 @@ def _resolve(source: HubDataset) -> str:
     return str(info.sha)
 
 
-def _write(source: HubDataset, commit: str, limit: int | None, folder: Path) -> dict[str, Any]:
+def _write(source: HubDataset, commit: str, limit: int | None, report: Report, folder: Path) -> dict[str, Any]:
     origin = {"revision": commit}
-    return write_source(folder, _stream(source, commit, origin), limit, source.where) | {"origin": origin}
+
+    def batches() -> Iterator[Rows]:
+        for rows in _stream(source, commit, origin):
+            report("read", str(len(rows.shard.data)))
+            yield rows
+
+    return write_source(folder, batches(), limit, source.where) | {"origin": origin}
 
 
 def _stream(source: HubDataset, commit: str, origin: dict[str, str]) -> Iterator[Rows]:

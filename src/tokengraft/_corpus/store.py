@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,8 +61,16 @@ def store_corpus(params: Params, cache: Cache) -> Corpus:
     local = [plan for plan in plans if not isinstance(plan.origin, HubDataset)]
     sources, stop = {}, threading.Event()
     try:
-        with bar("Reading", len(local), "source") as progress:
-            for source in ordered_map(lambda plan: _store_local(plan, cache, stop), local, params.workers):
+        with bar("Reading", len(local), "source") as progress, bar("Text stored", unit="B") as stored:
+
+            def watched(batches: Iterable[Rows]) -> Iterator[Rows]:
+                for rows in batches:
+                    if stop.is_set():
+                        raise RunError("Reading was interrupted.")
+                    stored.update(len(rows.shard.data))
+                    yield rows
+
+            for source in ordered_map(lambda plan: _store_local(plan, cache, watched), local, params.workers):
                 sources[source.name] = source
                 progress.update()
     finally:
@@ -82,14 +90,14 @@ def read_following_rows(params: Params, cache: Cache) -> dict[str, list[str]]:
     return {language: rows for language, rows in following.items() if rows}
 
 
-def _store_local(plan: Plan, cache: Cache, stop: threading.Event) -> StoredSource:
+def _store_local(plan: Plan, cache: Cache, watched: Callable[[Iterable[Rows]], Iterable[Rows]]) -> StoredSource:
     origin = plan.origin
     assert not isinstance(origin, HubDataset)
     paths = origin.paths if isinstance(origin, Files) else ()
     before = _stamps(paths)
 
     def build(folder: Path) -> dict[str, Any]:
-        facts = write_source(folder, _until(stop, origin.rows(plan.limit)), plan.limit, origin.where)
+        facts = write_source(folder, watched(origin.rows(plan.limit)), plan.limit, origin.where)
         if _stamps(paths) != before:  # what was read is not what was hashed
             raise InputError(f"{origin.where} changed while it was being read. Run again when it is complete.")
         return facts
@@ -105,13 +113,6 @@ def _stored(plan: Plan, entry: Entry) -> StoredSource:
 
 def _stamps(paths: Iterable[Path]) -> list[tuple[int, int]]:
     return [(path.stat().st_size, path.stat().st_mtime_ns) for path in paths if path.exists()]
-
-
-def _until(stop: threading.Event, batches: Iterable[Rows]) -> Iterator[Rows]:
-    for rows in batches:
-        if stop.is_set():
-            raise RunError("Reading was interrupted.")
-        yield rows
 
 
 def _sampling(core: list[StoredSource], limit: int | None) -> str | None:

@@ -19,6 +19,7 @@ from tokengraft._export.to_tiktoken import Tiktoken
 from tokengraft._export.to_vocab import Vocab
 from tokengraft._files import FORMAT_VERSION, sha256_file, write_json
 from tokengraft._loading import LoadedTokenizer
+from tokengraft._progress import working
 
 _TARGETS: dict[str, type[Target]] = {
     "sentencepiece": SentencePiece,
@@ -70,8 +71,8 @@ def write_checked(
     target: Target, format: str, out: Path, texts: list[str], known_as: Path | None = None
 ) -> Report:
     """Write and check one export. `known_as` is the path to report, if `out` is in a folder that will move."""
-    anatomy, findings = target.anatomy, portability(target.anatomy)
-    with staging(out) as staged:
+    with working(f"Writing {out.name}, and checking it in {target.runtime}"), staging(out) as staged:
+        anatomy, findings = target.anatomy, portability(target.anatomy)
         target.write(staged)
         sidecar = _sidecar(target, format, staged)
         write_json(sidecar_of(staged), sidecar)

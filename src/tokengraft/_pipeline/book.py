@@ -21,7 +21,7 @@ from tokengraft._learn import plain
 from tokengraft._markup import CSS, escape
 from tokengraft._pipeline.init import asset_files
 from tokengraft._pipeline.pages import SUMMARY_MARKER, parameter_page
-from tokengraft._progress import bar
+from tokengraft._progress import working
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\((?:\.\./(?:book|notebooks)/)?([\w-]+\.(?:md|ipynb))(#[\w-]+)?\)")
 _GENERATED = "parameters.md"
@@ -57,7 +57,7 @@ class Book:
 
     def build(self, folder: Path) -> None:
         """Write the site to `folder`. Any warning is an error."""
-        with bar("Building the book", 1, "book"):
+        with working("Building the book"):
             log = self._builder.communicate(b"build\n")[0].decode(errors="replace")
         if self._builder.returncode:
             log = re.sub(r"\x1b\[[0-9;]*m", "", log).replace(f"{self._source}{os.sep}", "")

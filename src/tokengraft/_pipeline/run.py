@@ -21,6 +21,7 @@ from tokengraft._pipeline.counting import Counts, count_corpus
 from tokengraft._pipeline.learning import Growth, core_growth, extension_growth
 from tokengraft._pipeline.manifest import corpus_record, run_facts
 from tokengraft._pipeline.saved import Saved, keep_edit, read_saved, write_saved
+from tokengraft._progress import working
 
 
 class Run:
@@ -67,7 +68,7 @@ class Run:
         """The core: trained on the core language, or else the pretrained tokenizer or the base alphabet."""
         if (growth := self._core_growth(counts)) is None:
             return self._blueprint.given
-        with self._timed():
+        with self._timed(), working("Learning the core"):
             return joined(growth.start, growth.select(growth.learn()))
 
     def save_core(self, core: Vocabulary) -> None:
@@ -78,12 +79,12 @@ class Run:
 
     def learn_candidates(self, core: Vocabulary, counts: Counts) -> Vocabulary:
         """Tokens that the core lacks, in the order in which the merge loop found them."""
-        with self._timed():
+        with self._timed(), working("Learning candidates"):
             return self._growth(core, counts).learn()
 
     def select(self, core: Vocabulary, candidates: Vocabulary, counts: Counts) -> Vocabulary:
         """The candidates that get an id."""
-        with self._timed():
+        with self._timed(), working("Choosing the additions"):
             return joined(unmerged(self._blueprint.late_specials), self._growth(core, counts).select(candidates))
 
     def save_additions(self, additions: Vocabulary) -> None:
@@ -187,7 +188,7 @@ class Run:
         facts = run_facts(self._blueprint, self.corpus(), self._saved) | {
             "inputs_sha256": self._tokenizer_inputs()
         }
-        with self._locked(), layout.replacing_tokenizer(self._tokenizer_folder) as folder:
+        with self._locked(), layout.replacing_tokenizer(self._tokenizer_folder) as folder, working("Writing"):
             write_folder(folder, self._blueprint, core, additions, facts)
         self.save_corpus(self.corpus(), self.counts())
 

@@ -11,6 +11,7 @@ from tokengraft._corpus.languages import UNDETERMINED
 from tokengraft._corpus.scripts import usual_scripts
 from tokengraft._corpus.statistics import SourceStatistics, corpus_statistics
 from tokengraft._pipeline.measure import evaluation_text
+from tokengraft._progress import bar
 from tokengraft._wording import counted, listed, percent, quoted
 
 if TYPE_CHECKING:
@@ -84,4 +85,9 @@ def survey(run: Run, corpus: Corpus) -> Survey:
     """Measure each source's lengths, scripts and repeats, and look for the evaluation text in it."""
     text = evaluation_text(run)
     lines = [line for language in text.lines.values() for line in language if line]
-    return Survey(list(corpus_statistics(corpus.sources, lines, run._cache)), len(lines))
+    found = []
+    with bar("Surveying", len(corpus.sources), "source") as progress:
+        for statistics in corpus_statistics(corpus.sources, lines, run._cache):
+            found.append(statistics)
+            progress.update()
+    return Survey(found, len(lines))
