@@ -1,13 +1,22 @@
 // Draws each chart from the Vega-Lite specification beside it, in the page's theme and within the page's width.
 (() => {
   const library = new URL("vega.js", document.currentScript.src);
-  const NARROWEST_PLOT = 150; // below this a chart scrolls instead
+  const NARROWEST_PLOT = 100; // below this a chart scrolls instead
   const views = new Map();
 
   const isDark = () => document.documentElement.dataset.theme === "dark";
 
+  const inks = () => (isDark() ? ["#ced6dd", "#6b7480", "#333a44"] : ["#222832", "#8c8c8c", "#e4e6e9"]);
+
+  // The chart's own colours have to suit any page. Here the page is known, and the deep blue can be lifted.
+  function themed(json) {
+    const spec = JSON.parse(isDark() ? json.replaceAll('"#0072B2"', '"#2A8FD4"') : json);
+    if (spec.config?.text) spec.config.text.color = inks()[0];
+    return spec;
+  }
+
   function themeConfig() {
-    const [ink, line, grid] = isDark() ? ["#ced6dd", "#6b7480", "#333a44"] : ["#222832", "#8c8c8c", "#e4e6e9"];
+    const [ink, line, grid] = inks();
     const labels = { labelColor: ink, titleColor: ink };
     return {
       background: "transparent",
@@ -55,6 +64,7 @@
     spec.config = { ...spec.config, legend: { ...spec.config?.legend, columns: 2 } };
     for (const part of parts(spec)) {
       if (part.hconcat) [part.vconcat, part.hconcat] = [part.hconcat, undefined];
+      if (part.facet?.column) [part.facet, part.columns] = [part.facet.column, 1];
       if (part.columns) part.columns = 1;
       if (part.encoding?.facet) part.encoding.facet.columns = 1;
     }
@@ -79,7 +89,7 @@
   }
 
   async function draw(box) {
-    const spec = JSON.parse(box.querySelector("script").textContent);
+    const spec = themed(box.querySelector("script").textContent);
     const room = box.clientWidth;
     if (!room) return;
     wrapTitles(spec, room);

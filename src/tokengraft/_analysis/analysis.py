@@ -27,6 +27,7 @@ class Analysis:
     focus: list[str]  # the languages that averages and advice are about: for a run, those it was trained on
     subject: str | None = None  # the tokenizer under study, unless all are peers
     bare_core: bool = False  # whether `core` is only a stage of the run, which nobody would use alone
+    english_core: bool = False  # whether `core` has English tokens, so that a change to its split matters
     swept: list[str] = field(default_factory=list)  # the tokenizers that one sweep made
     findings: list[str] = field(default_factory=list)
     headline: dict[str, str] = field(default_factory=dict)

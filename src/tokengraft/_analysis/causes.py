@@ -2,12 +2,14 @@
 
 from collections import Counter
 
+import regex
 from tokenizers import PreTokenizedString
 
 from tokengraft._analysis.encoded import encode, unknown_id
 from tokengraft._loading import LoadedTokenizer
 
 _LINES = 200  # enough to tell a cause
+_MIXED = regex.compile(r"\p{Latin}[\p{Cyrillic}\p{Greek}]|[\p{Cyrillic}\p{Greek}]\p{Latin}")
 
 
 def missing_characters(tokenizer: LoadedTokenizer, lines: list[str]) -> list[str]:
@@ -21,6 +23,17 @@ def split_floor(tokenizer: LoadedTokenizer, lines: list[str]) -> float:
     """The share of today's tokens that no vocabulary could save, as no token spans two pre-tokenizer pieces."""
     lines = [line for line in lines if line.strip()][:_LINES]
     return sum(_pieces(tokenizer, line) for line in lines) / max(len(encode(tokenizer, lines).ids), 1)
+
+
+def look_alikes(lines: list[str]) -> tuple[float, str]:
+    """The share of words that mix Latin letters with Cyrillic or Greek ones, and the commonest such word.
+
+    >>> look_alikes(["к\u006fт и кит", "cat"])
+    (0.25, 'кoт')
+    """
+    words = " ".join(lines[:: len(lines) // _LINES + 1]).split()
+    mixed = Counter(filter(_MIXED.search, words))
+    return (mixed.total() / len(words), mixed.most_common(1)[0][0]) if mixed else (0.0, "")
 
 
 def cuts_at_marks(tokenizer: LoadedTokenizer) -> bool:

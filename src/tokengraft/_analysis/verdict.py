@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import regex
 
 from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, MERGED, Analysis
-from tokengraft._analysis.causes import cuts_at_marks, missing_characters, split_floor
+from tokengraft._analysis.causes import cuts_at_marks, look_alikes, missing_characters, split_floor
 from tokengraft._analysis.merged_words import MINIMAL_PAIRS, confused_pairs
 from tokengraft._analysis.retrieval import AS_TYPED
 from tokengraft._corpus import base_language, is_core
@@ -16,8 +16,9 @@ from tokengraft._wording import counted, listed, over, percent, quoted
 MOST_ADVICE = 5
 # The point past which each figure earns a finding.
 _LOST_CHARACTERS, _MERGED_WORDS, _PARTIAL_TOKENS, _PREMIUM = 0.002, 0.1, 0.1, 1.3
-_UNREACHABLE_TOKENS, _UNUSED_TOKENS, _BASELINE_SAVING = 0.001, 0.6, 0.05
+_UNREACHABLE_TOKENS, _UNUSED_TOKENS, _BASELINE_SAVING, _LOOK_ALIKES = 0.001, 0.6, 0.05, 0.05
 _AT_FLOOR = 0.85  # when the pre-tokenizer decides this share of the tokens, more vocabulary is no cure
+_SCRIPT_AWARE, _HAN_LANGUAGES = ("script_aware", "script_aware_cased"), ("zh", "ja")
 
 
 @dataclass
@@ -127,10 +128,10 @@ class Verdict:
         if others := sorted({row["language"] for row in alarms} - {worst["language"]}):
             text += f" It also falls in {listed(others, 4)}."
         if worst["language"] not in typed:
-            if self.profile in ("script_aware", "script_aware_cased"):
+            if self.profile in _SCRIPT_AWARE:
                 return f"{text} If people will type so, add that script to `fold_scripts`."
             return f"{text} If people will type so, strip accents from all text before tokenizing."
-        if base_language(worst["language"]) in ("zh", "ja") and not self.params.split_han:
+        if base_language(worst["language"]) in _HAN_LANGUAGES and not self.params.split_han:
             return f"{text} Set `split_han=true`."
         return (
             f"{text} Longer tokens match fewer forms of a word: if this is for search, try a smaller {self.size}."
@@ -157,10 +158,17 @@ class Verdict:
             if split_floor(self.merged.tokenizer, self.text.lines[language]) > _AT_FLOOR:
                 continue
             text = f"{quoted(language)} takes {premium:.2f} times the tokens of English for the same content."
+            share, example = look_alikes(self.text.lines[language])
+            if share > _LOOK_ALIKES:
+                return (
+                    f"{text} In the evaluation text, {percent(share)} of its words mix look-alike letters of two "
+                    f"scripts, as {quoted(example[:40])} does. Mend that text, or train on text like it."
+                )
             if sum(not is_core(other, self.params) for other in self.trained) < 2:
                 return f"{text} Raise {self.size}, or train on more of its text."
             if self.params.candidate_factor > 1 and not (self.params.fairness and self.params.dev_data):
-                return f"{text} Set `fairness` with parallel `dev_data`, or raise its `language_weights`."
+                cure = "Give" if self.params.fairness else "Set `fairness` with"
+                return f"{text} {cure} parallel `dev_data`, or raise its `language_weights`."
             return f"{text} Raise its `language_weights`, or {self.size}."
         return None
 
@@ -225,10 +233,13 @@ class Verdict:
         cure = self.size + (" or that language's `language_weights`" if len(self.trained) > 1 else "")
         if self.params.english_core_size and not self.extends and is_core(language, self.params):
             cure = "`english_core_size`"
-        return (
-            f"{quoted(name)}, with {size:,} tokens, takes {percent(saving)} fewer in {quoted(language)}. "
-            f"To close the gap, train on more of its text, or raise {cure}."
-        )
+        text = f"{quoted(name)}, with {size:,} tokens, takes {percent(saving)} fewer in {quoted(language)}."
+        if split_floor(self.merged.tokenizer, self.text.lines[language]) <= 1 - saving:
+            return f"{text} To close the gap, train on more of its text, or raise {cure}."
+        text += " No vocabulary can close that gap, as the text is cut into more words than that."
+        if self.profile in _SCRIPT_AWARE and self.params.split_han and base_language(language) in _HAN_LANGUAGES:
+            return f"{text} `split_han=false` can, at a cost to retrieval."
+        return text
 
     def _wasted_slots(self) -> str | None:
         overall, core = self.merged.overall, self.analysis.measurements[CORE].overall

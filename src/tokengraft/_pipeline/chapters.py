@@ -74,7 +74,7 @@ def _for_the_web(output: NotebookNode, shorten: Shorten) -> NotebookNode:
     if output.output_type == "stream":
         return nbformat.v4.new_output("stream", text=shorten(output.text))
     data = {
-        kind: value if kind in ("image/png", "image/jpeg") else _shorten_all(value, shorten)
+        kind: value if kind in ("image/png", "image/jpeg") else shorten_all(value, shorten)
         for kind, value in output.data.items()
     }
     if spec := next((data[kind] for kind in _CHART_MIMES if kind in data), None):
@@ -84,11 +84,11 @@ def _for_the_web(output: NotebookNode, shorten: Shorten) -> NotebookNode:
     return nbformat.v4.new_output("display_data", data)
 
 
-def _shorten_all(value: Any, shorten: Shorten) -> Any:
+def shorten_all(value: Any, shorten: Shorten) -> Any:
     if isinstance(value, dict):
-        return {key: _shorten_all(item, shorten) for key, item in value.items()}
+        return {key: shorten_all(item, shorten) for key, item in value.items()}
     if isinstance(value, list):
-        return [_shorten_all(item, shorten) for item in value]
+        return [shorten_all(item, shorten) for item in value]
     return shorten(value) if isinstance(value, str) else value
 
 

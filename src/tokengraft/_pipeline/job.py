@@ -36,7 +36,7 @@ def run(params: Params, out: Path) -> Run:
             environment = {STAGING_VARIABLE: str(staged._folder.absolute())}
             executed = _execute(notebooks, {"out": str(out.absolute())}, environment, out)
             shorten = path_shortener(out, _strings(params.model_dump(mode="json")))
-            summary = run_summary(staged.manifest(), staged._folder / "analysis", staged.tokenizer_path, shorten)
+            summary = run_summary(staged, shorten)
             book.add_run({name: chapter(name, copy, shorten) for name, copy in executed.items()}, summary)
             _finish(book, executed, staged._folder / "book", staged._folder / "notebooks", out)
     return staged

@@ -43,6 +43,7 @@ def measure(run: Run, text: EvaluationText | None = None) -> Analysis:
     params, trained = run.params, languages_of(run.corpus())
     analysis = analyse(_own(run), params.baselines, text or evaluation_text(run), retrieval_pairs(params))
     analysis.subject, analysis.bare_core = MERGED, params.base_tokenizer is None
+    analysis.english_core = bool(params.base_tokenizer or params.english_core_size) and is_core("en", params)
     analysis.focus = in_focus(analysis.text, trained)
     verdict = Verdict(analysis, params, trained)
     analysis.findings, analysis.headline = verdict.findings(), verdict.headline()

@@ -1,18 +1,21 @@
 """The parts of the book that are written from data: the run's summary and the parameter reference."""
 
 import json
+import math
 import types
-from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+import yaml
 from pydantic.fields import FieldInfo
 
 from tokengraft._files import read_manifest
 from tokengraft._markup import escape, framed, sentence_html
 from tokengraft._params import Params, Source
-from tokengraft._pipeline.chapters import Shorten
+from tokengraft._pipeline.chapters import Shorten, shorten_all
+from tokengraft._pipeline.run import Run
 
 SUMMARY_MARKER = "<!-- run summary -->"
+_GROW = "The base's model needs a row for each new token first: see [extending](extend.md#grow-the-embeddings)."
 _KINDS = {
     str: "text",
     int: "whole number",
@@ -22,15 +25,16 @@ _KINDS = {
 }
 
 
-def run_summary(manifest: dict[str, Any], analysis: Path, tokenizer_path: Path, shorten: Shorten) -> str:
-    """What the run made, how good it is, and how to load it, as MyST."""
+def run_summary(run: Run, shorten: Shorten) -> str:
+    """What the run made, how good it is, and how to load and repeat it, as MyST."""
+    manifest, analysis = run.manifest(), run._folder / "analysis"
     summary = read_manifest(analysis / "summary.json") if (analysis / "summary.json").is_file() else {}
     figures = "".join(
         f"<div><dt>{escape(shorten(label))}</dt><dd>{escape(shorten(str(value)))}</dd></div>"
         for label, value in summary.get("headline", {}).items()
     )
     findings = "".join(f"<li>{sentence_html(shorten(finding))}</li>" for finding in summary.get("findings", []))
-    folder = json.dumps(shorten(str(tokenizer_path.absolute())), ensure_ascii=False)
+    folder = json.dumps(shorten(str(run.tokenizer_path.absolute())), ensure_ascii=False)
     parts = [
         "## What this run made",
         _raw(f"<p>{sentence_html(shorten(_what_was_made(manifest)))}</p>"),
@@ -40,7 +44,9 @@ def run_summary(manifest: dict[str, Any], analysis: Path, tokenizer_path: Path, 
         "```python\nfrom transformers import AutoTokenizer\n\n"
         f"tokenizer = AutoTokenizer.from_pretrained({_one_line(folder)})\n```",
         "With only the `tokenizers` package, pass that folder's `tokenizer.json` to `Tokenizer.from_file`.",
-        _raw(f'<p class="tg-aside">SHA-256 of that file: <code>{escape(manifest["tokenizer_sha256"])}</code></p>'),
+        _GROW if manifest["base_tokenizer"] else "",
+        "## How to repeat it",
+        _raw(_how_to_repeat(run.params, manifest, shorten)),
     ]
     return "\n\n".join(part for part in parts if part)
 
@@ -48,8 +54,7 @@ def run_summary(manifest: dict[str, Any], analysis: Path, tokenizer_path: Path, 
 def parameter_page() -> str:
     sections: dict[str, dict[str, FieldInfo]] = {}
     for name, field in Params.model_fields.items():
-        extra: Any = field.json_schema_extra
-        sections.setdefault(extra["section"], {})[name] = field
+        sections.setdefault(_section(field), {})[name] = field
     parts = [
         "# Parameters",
         "A parameter has the same name in a recipe file, after `--set` and after `papermill -p`. "
@@ -72,6 +77,26 @@ def _what_was_made(manifest: dict[str, Any]) -> str:
         base = f"those of `{manifest['base_tokenizer']}`" if manifest.get("base_tokenizer") else "the core"
         text += f" The first {core:,} are {base}, with their ids unchanged, and {size - core:,} were added."
     return text
+
+
+def _how_to_repeat(params: Params, manifest: dict[str, Any], shorten: Shorten) -> str:
+    """The recipe, less its defaults and what describes only this machine."""
+    machine = {name for name, field in Params.model_fields.items() if _section(field) == "Machine"}
+    values = shorten_all(params.model_dump(mode="json", exclude_defaults=True, exclude=machine), shorten)
+    if "sources" in values:
+        values["sources"] = values.pop("sources")  # the long list goes last
+    recipe = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None, width=math.inf)
+    lines = "\n".join(map(escape, recipe.strip().split("\n")))
+    claim = "With the same text, these parameters give the same `tokenizer.json`."
+    if manifest["edited"]:
+        claim = "The vocabulary was edited in a notebook, so these parameters alone give another `tokenizer.json`."
+    claim = sentence_html(f"{claim} The SHA-256 of this one is `{manifest['tokenizer_sha256']}`.")
+    return f"<p>{claim}</p><details><summary>This run's parameters</summary><pre>{lines}</pre></details>"
+
+
+def _section(field: FieldInfo) -> str:
+    extra: Any = field.json_schema_extra
+    return extra["section"]
 
 
 def _raw(markup: str) -> str:

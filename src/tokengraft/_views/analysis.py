@@ -95,11 +95,13 @@ def overall(analysis: Analysis) -> None:
         "unused_tokens": ("Tokens that this text does not use", ","),
         "unreachable_tokens": ("Tokens for which no text was found", ","),
     }
+    if len(analysis.charted) < len(analysis.text.lines):  # it would be about languages that were not trained
+        del titles["gini"]
     panels = {}
     for column, (title, number_format) in titles.items():
         if values := {name: row[column] for name, row in figures.items() if row[column] is not None}:
             panels[title] = (number_format, values)
-    if analysis.subject and analysis.text.english:
+    if analysis.subject and analysis.english_core and analysis.text.english:
         changed = figures[analysis.subject]["english_changed_lines"]
         panels["English lines that are not split as by the core"] = (",", {analysis.subject: changed})
     display.chart(charts.overall_chart(analysis, panels))
@@ -208,7 +210,8 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
         costs = analysis.column(lead, "tokens_per_line", analysis.focus)
         dearest = {text.sizes[language].script: language for language in reversed(costs)}
         languages = [language for language in costs if language in dearest.values()][:3]
-        languages = [*dict.fromkeys([*filter(None, [text.english]), *languages])]
+        if text.english and (analysis.english_core or text.english in analysis.focus):
+            languages = [*dict.fromkeys([text.english, *languages])]
     if unknown := [language for language in languages if language not in text.lines]:
         raise InputError(f"The evaluation text has no {unknown[0]!r}. It has: {', '.join(text.lines)}.")
     for language in languages:
@@ -218,12 +221,8 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
             raise InputError(f"There is no line {row} in {language}. Choose from 0 to {len(lines) - 1}.")
         shown = lines[row] if len(lines[row]) <= 300 else lines[row][:300] + "…"
         splits = {name: measurement.spelling.split(shown) for name, measurement in analysis.measurements.items()}
-        display.tokens(
-            [
-                (language, [shown]),
-                *((f"{x}: {counted(len(pieces), 'token')}", pieces) for x, pieces in splits.items()),
-            ]
-        )
+        rows = [(f"{name}: {counted(len(pieces), 'token')}", pieces) for name, pieces in splits.items()]
+        display.tokens([(language, shown), *rows])
 
 
 def _finished(analysis: Analysis) -> list[str]:
@@ -268,7 +267,7 @@ def _merged_examples(analysis: Analysis, names: list[str]) -> None:
 
 def _changes(analysis: Analysis) -> list[str]:
     language, name = analysis.text.english, analysis.subject
-    if not (language and name):
+    if not (language and name and analysis.english_core):
         return []
     row = analysis.measurements[name].languages[language]
     if not row["changed_lines"]:

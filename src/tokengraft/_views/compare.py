@@ -17,7 +17,7 @@ def trade_off(analysis: Analysis, embedding_width: int = EMBEDDING_WIDTH) -> Non
     names = list(analysis.measurements)
     subtitle = f"Lower left is better. Embeddings are {embedding_width} float32 numbers a token."
     if any(row["lost"] > HEAVY_LOSS for row in rows):
-        subtitle += f" Pale: over {percent(HEAVY_LOSS)} of the characters are lost."
+        subtitle += f" Faint: over {percent(HEAVY_LOSS)} of the characters are lost."
     base = alt.Chart(charts.data(rows)).encode(
         x=alt.X("megabytes:Q", title="Embedding matrix (MB)", scale=alt.Scale(padding=16, zero=False)),
         y=alt.Y("tokens_per_line:Q", title="Tokens per line", scale=alt.Scale(padding=16, zero=False)),
@@ -26,7 +26,7 @@ def trade_off(analysis: Analysis, embedding_width: int = EMBEDDING_WIDTH) -> Non
     points = base.mark_point(filled=True, size=130).encode(
         color=charts.color(names, analysis),
         shape=charts.shape(names, analysis),
-        opacity=alt.condition(f"datum.lost > {HEAVY_LOSS}", alt.value(0.35), alt.value(1)),
+        opacity=alt.condition(f"datum.lost > {HEAVY_LOSS}", alt.value(charts.FAINT), alt.value(1)),
         tooltip=[
             "tokenizer:N",
             alt.Tooltip("megabytes:Q", format=",.1f"),
@@ -50,9 +50,9 @@ def trade_off(analysis: Analysis, embedding_width: int = EMBEDDING_WIDTH) -> Non
     )
     whole = [row for row in rows if row["lost"] <= HEAVY_LOSS]
     beaten = [row["tokenizer"] for row in rows if any(_beats(other, row) for other in whole)]
-    sentence = f"Tokens per line and characters lost are measured {over(analysis.focus)}."
+    sentence = f"The table gives tokens per line and characters lost {over(analysis.focus)}."
     if beaten:
-        sentence += f" Another tokenizer takes fewer tokens at no greater size than {listed(beaten)}."
+        sentence += f" Beaten by one that takes fewer tokens and is no larger: {listed(beaten)}."
     display.note(sentence)
 
 

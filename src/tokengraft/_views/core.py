@@ -8,6 +8,7 @@ import numpy as np
 
 from tokengraft._analysis import bundled
 from tokengraft._corpus import is_core
+from tokengraft._learn.vocabulary import PART
 from tokengraft._text.profiles import profile_name
 from tokengraft._text.splitting import library_words
 from tokengraft._views import display
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["core_contents", "merge_counts", "text_profile"]
 
 _PROFILES = {
-    "bert": "lowercases, strips every combining mark, and makes each punctuation mark and Han character a word. "
+    "bert": "lowercases, strips every non-spacing mark, and makes each punctuation mark and Han character a word. "
     "That also deletes many Indic and Thai vowels, and Japanese voicing",
     "script_aware": "folds case, width and optional diacritics, and keeps the marks that spell words",
     "script_aware_cased": "folds width and optional diacritics, and keeps case and the marks that spell words",
@@ -36,9 +37,7 @@ _EXAMPLES = 8
 def sample_lines(run: Run, most: int = 4) -> dict[str, str]:
     """One model-written sentence in a few of the run's languages, in as many scripts as they offer."""
     languages = [source.language for source in run.corpus().sources]
-    sample = bundled.sample_for([*languages, run.params.core_language or languages[0]]) or bundled.sample_for(
-        ["en"]
-    )
+    sample = bundled.sample_for(filter(None, [*languages, run.params.core_language])) or bundled.sample_for(["en"])
     preferred = ["hi", "ar", "ja", "de"]
 
     def rank(language: str) -> tuple[bool, int]:
@@ -75,21 +74,18 @@ def core_contents(run: Run, core: Vocabulary) -> None:
         origin = "not trained: it is only what every text needs, and all learning is left to the next chapter"
     display.note(f"The core has {counted(len(core), 'token')}. It is {origin}.")
     specials = {token["content"] for token in blueprint.algorithm.frame["added_tokens"]}
-    kinds: dict[str, list[str]] = {
-        "Special": [],
-        "Pretrained" if blueprint.base else "Alphabet": [],
-        "Learned": [],
-    }
-    special, plain, learned = kinds.values()
-    for token, count in zip(core.tokens, core._counts, strict=True):
-        (special if token in specials else learned if count else plain).append(token)
-    display.tokens(
-        [
-            (f"{kind}: {len(tokens):,}", tokens[:_EXAMPLES] if tokens is special else examples(run, tokens))
-            for kind, tokens in kinds.items()
-            if tokens
-        ]
-    )
+    special = [token for token in core.tokens if token in specials]
+    others = kinds_of_token(run, core.without(special), "Pretrained" if blueprint.base else "Alphabet")
+    display.tokens([(f"Special: {len(special):,}", special[:_EXAMPLES])] * bool(special) + others)
+
+
+def kinds_of_token(run: Run, vocabulary: Vocabulary, unlearned: str) -> list[tuple[str, list[str]]]:
+    """How many tokens were given, learned by a merge, or cut from a learned one, with examples of each."""
+    kinds: dict[str, list[str]] = {unlearned: [], "Learned": [], "Parts of learned tokens": []}
+    given, learned, parts = kinds.values()
+    for token, count in zip(vocabulary.tokens, vocabulary._counts, strict=True):
+        (parts if count == PART else learned if count else given).append(token)
+    return [(f"{kind}: {len(tokens):,}", examples(run, tokens)) for kind, tokens in kinds.items() if tokens]
 
 
 def examples(run: Run, tokens: list[str]) -> list[str]:

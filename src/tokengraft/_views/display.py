@@ -11,6 +11,8 @@ import numbers
 import re
 import textwrap
 import unicodedata
+from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from tokengraft._markup import CHART_MIME, STYLE, VEGA_LITE_VERSION, escape, framed, sentence_html, visible
@@ -24,8 +26,6 @@ PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8
 COLORS = {
     "core": "#E69F00",
     "merged": "#0072B2",
-    "baseline": "#009E73",
-    "warning": "#D55E00",
     "neutral": "#8C8C8C",
 }
 
@@ -34,6 +34,7 @@ _THEME: dict[str, dict[str, Any]] = {
     "view": {"continuousWidth": 520, "continuousHeight": 260, "stroke": None},
     "title": {"anchor": "start", "frame": "bounds", "fontSize": 14, "subtitleFontSize": 12, "offset": 10},
     "axis": {"labelFontSize": 11, "titleFontSize": 12, "titleFontWeight": "normal", "labelLimit": 260},
+    "axisQuantitative": {"labelSeparation": 8},
     "legend": {"orient": "top", "labelFontSize": 12, "titleFontWeight": "normal", "labelLimit": 320},
     "header": {"labelFontSize": 12},
     "mark": {"color": COLORS["merged"], "tooltip": True},
@@ -42,6 +43,7 @@ _THEME: dict[str, dict[str, Any]] = {
 }
 _TITLE_COLUMNS = 76
 _LONG_CELL = 40
+_LONG_RUN = 4  # of one token, which is then shown once with its count
 
 
 def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
@@ -107,26 +109,34 @@ def code(text: str) -> None:
     _show(f'<pre tabindex="0">{lines}</pre>', text)
 
 
-def tokens(rows: list[tuple[str, list[str]]]) -> None:
-    """Show how texts are split: a label, then a coloured chip for each token."""
-    _display(
-        {
-            "text/html": tokens_html(rows),
-            "text/plain": "\n".join(visible(f"{label}: {' | '.join(pieces)}") for label, pieces in rows),
-        }
-    )
+def tokens(rows: Sequence[tuple[str, list[str] | str]]) -> None:
+    """Show how texts are split: a label, then a coloured chip for each token. A string is the text unsplit."""
+    plain = (f"{label}: {pieces if isinstance(pieces, str) else ' | '.join(pieces)}" for label, pieces in rows)
+    _display({"text/html": tokens_html(rows), "text/plain": "\n".join(map(visible, plain))})
 
 
-def tokens_html(rows: list[tuple[str, list[str]]]) -> str:
+def tokens_html(rows: Sequence[tuple[str, list[str] | str]]) -> str:
     """What `tokens` shows, for use inside a widget."""
     lines = []
     for label, pieces in rows:
-        chips = "".join(f"<bdi>{escape(piece)}</bdi>" for piece in pieces)
-        lines.append(
-            f'<div class="tg-tokens"><div class="tg-label"><bdi>{escape(label)}</bdi></div>'
-            f'<div class="tg-chips" dir="{_direction(pieces)}">{chips}</div></div>'
-        )
+        if isinstance(pieces, str):
+            body = f'<div class="tg-unsplit" dir="auto">{escape(pieces)}</div>'
+        else:
+            body = f'<div class="tg-chips" dir="{_direction(pieces)}">{_chips(pieces)}</div>'
+        lines.append(f'<div class="tg-tokens"><div class="tg-label"><bdi>{escape(label)}</bdi></div>{body}</div>')
     return STYLE + framed("".join(lines))
+
+
+def _chips(pieces: list[str]) -> str:
+    """
+    >>> _chips(["a", "a", *["[UNK]"] * 9])
+    '<bdi>a</bdi><bdi>a</bdi><bdi>[UNK]<small> ×9</small></bdi>'
+    """
+    runs = ((escape(piece), len(list(run))) for piece, run in groupby(pieces))
+    return "".join(
+        f"<bdi>{piece}<small> ×{times}</small></bdi>" if times >= _LONG_RUN else f"<bdi>{piece}</bdi>" * times
+        for piece, times in runs
+    )
 
 
 def _direction(pieces: list[str]) -> str:

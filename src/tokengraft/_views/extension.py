@@ -9,11 +9,11 @@ import numpy as np
 from tokengraft._analysis.by_word import words_of
 from tokengraft._analysis.merged_words import merged_words
 from tokengraft._graft.bpe_record import merge_history
-from tokengraft._learn.vocabulary import PART
 from tokengraft._pipeline.what_if import Outcome, WhatIf
+from tokengraft._progress import working
 from tokengraft._views import display
-from tokengraft._views.core import examples
-from tokengraft._wording import counted, listed, percent
+from tokengraft._views.core import examples, kinds_of_token
+from tokengraft._wording import counted, listed, percent, quoted
 
 if TYPE_CHECKING:
     from tokengraft._learn.vocabulary import Vocabulary
@@ -29,10 +29,6 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
     """What the merge loop was given, and what it found."""
     params, growth = run.params, run._growth(core, run.counts())
     languages = sorted({source.language for source in growth.sources})
-    groups: dict[str, list[str]] = {"New to the alphabet": [], "Learned": [], "Parts of learned tokens": []}
-    letters, learned, parts = groups.values()
-    for token, count in zip(candidates.tokens, candidates._counts, strict=True):
-        (parts if count == PART else learned if count else letters).append(token)
     weighting = {
         "every language has the same total weight": params.equal_languages and len(languages) > 1,
         "counts are damped to the power 0.75": params.damp_counts,
@@ -49,9 +45,7 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
             else "Pairs were ranked by their plain counts."
         )
     )
-    display.tokens(
-        [(f"{name}: {len(tokens):,}", examples(run, tokens)) for name, tokens in groups.items() if tokens]
-    )
+    display.tokens(kinds_of_token(run, candidates, "New letters"))
 
 
 def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
@@ -105,8 +99,8 @@ def _fair_shares(shares: dict[str, dict[str, float]]) -> None:
     )
     most, least = rows[0], rows[-1]
     display.note(
-        f"{most['language']} pays {most['tokens_per_line']:.1f} tokens per dev line and weighs most. "
-        f"{least['language']} pays {least['tokens_per_line']:.1f} and weighs least."
+        f"{quoted(most['language'])} pays {most['tokens_per_line']:.1f} tokens per dev line and weighs most. "
+        f"{quoted(least['language'])} pays {least['tokens_per_line']:.1f} and weighs least."
     )
 
 
@@ -121,13 +115,14 @@ def _compression(run: Run, additions: Vocabulary) -> None:
     rows = [
         {"text": name, "size": size, "ratio": ratio} for name, curve in curves.items() for size, ratio in curve
     ]
+    legend = alt.Legend() if len(curves) > 1 else None
     chart = (
         alt.Chart(alt.Data(values=rows))
         .mark_line(point=alt.OverlayMarkDef(size=12))
         .encode(
-            x=alt.X("size:Q", title="Vocabulary size (tokens)", scale=alt.Scale(zero=False)),
+            x=alt.X("size:Q", title="Vocabulary size (tokens)", scale=alt.Scale(zero=False)).axis(tickCount=6),
             y=alt.Y("ratio:Q", title="Characters per token"),
-            color=alt.Color("text:N", title=None, sort=list(curves)),
+            color=alt.Color("text:N", title=None, sort=list(curves), legend=legend),
             tooltip=["text:N", alt.Tooltip("size:Q", format=","), alt.Tooltip("ratio:Q", format=".3f")],
         )
     )
@@ -159,9 +154,10 @@ def base_limits(run: Run) -> None:
         return display.note(
             "The evaluation text has none of the new languages. Set `eval_data` to see the limits."
         )
-    own = what_if.saved()
-    free = what_if.with_settings(keep_core_segmentation=False) if params.keep_core_segmentation else None
-    aware = None if params.mark_aware else what_if.with_settings(mark_aware=True)
+    with working("Trying other settings"):
+        own = what_if.saved()
+        free = what_if.with_settings(keep_core_segmentation=False) if params.keep_core_segmentation else None
+        aware = None if params.mark_aware else what_if.with_settings(mark_aware=True)
     outcomes = {
         "The base": what_if.base(),
         "This run": own,
@@ -187,7 +183,7 @@ def base_limits(run: Run) -> None:
             "but the model then meets new tokens in text that it already knew."
         )
     elif free:
-        findings.append(f"Leaving the core language's segmentation alone costs {_saving(own, free)} here.")
+        findings.append(f"Keeping the core language's segmentation costs {_saving(own, free)} of the tokens.")
     if base.tokenizer.normalizer and (merged := merged_words(base, words_of(what_if.lines))).examples:
         findings.append(
             f"The base's normalizer merges {percent(merged.share)} of the distinct words with another, such as "
@@ -197,7 +193,7 @@ def base_limits(run: Run) -> None:
 
 
 def _saving(before: Outcome, after: Outcome) -> str:
-    return f"{max(0, 1 - after.tokens_per_line / before.tokens_per_line):.0%}"
+    return percent(max(0, 1 - after.tokens_per_line / before.tokens_per_line))
 
 
 def _outcome_row(name: str, outcome: Outcome) -> dict[str, Any]:

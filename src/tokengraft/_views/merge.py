@@ -13,7 +13,7 @@ from tokengraft._pipeline.measure import evaluation_text, in_focus, languages_of
 from tokengraft._views import display
 from tokengraft._views.core import sample_lines
 from tokengraft._views.rank_chart import rank_chart
-from tokengraft._wording import counted, percent
+from tokengraft._wording import counted, listed, percent
 
 if TYPE_CHECKING:
     from tokengraft._pipeline.run import Run
@@ -75,5 +75,5 @@ def token_use(run: Run) -> None:
     added = sum(count for index, count in uses if index >= core) / sum(count for _, count in uses)
     display.note(
         f"Added tokens make up {percent(added)} of the tokens in {counted(len(lines), 'line')} of evaluation text "
-        f"in {counted(len(languages), 'language')}."
+        f"in {listed(languages) if len(languages) < 4 else counted(len(languages), 'language')}."
     )

@@ -14,6 +14,7 @@ from tokengraft._wording import percent
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
 _MOST_BARS = 18  # past this, dots take less room
 _WIDTH = 480
+FAINT = 0.45  # the opacity of a figure that lost text flatters
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,13 @@ def color(names: list[str], analysis: Analysis, legend: bool = True) -> Any:
     spare = cycle(shade for shade in PALETTE if shade not in fixed.values())
     shades = {name: fixed.get(name) or next(spare) for name in analysis.measurements}
     scale = alt.Scale(domain=names, range=[shades[name] for name in names])
-    key = alt.Legend(title=None, columns=_legend_columns(names)) if legend and len(names) > 1 else None
-    return alt.Color("tokenizer:N", scale=scale, legend=key)
+    return alt.Color("tokenizer:N", scale=scale, legend=_legend(names) if legend else None)
 
 
 def shape(names: list[str], analysis: Analysis) -> Any:
     shapes = dict(zip(analysis.measurements, cycle(_SHAPES)))
-    key = alt.Legend(title=None, columns=_legend_columns(names)) if len(names) > 1 else None
-    return alt.Shape("tokenizer:N", scale=alt.Scale(domain=names, range=[shapes[x] for x in names]), legend=key)
+    scale = alt.Scale(domain=names, range=[shapes[name] for name in names])
+    return alt.Shape("tokenizer:N", scale=scale, legend=_legend(names))
 
 
 def language_label(analysis: Analysis, language: str) -> str:
@@ -63,7 +63,7 @@ def language_chart(analysis: Analysis, names: list[str], column: str, metric: Me
         for language, value in analysis.column(name, column, order).items()
     ]
     fades = metric.rewards_loss and any(row["lost"] > HEAVY_LOSS for row in rows)
-    subtitle = f"Pale: over {percent(HEAVY_LOSS)} of the characters are lost, which flatters the figure."
+    subtitle = f"Faint: over {percent(HEAVY_LOSS)} of the characters are lost, which flatters the figure."
     x = alt.X("value:Q", title=metric.unit).axis(format="~%" if "%" in metric.format else "~r", tickCount=6)
     if metric.ticks:
         x = x.scale(type="symlog", constant=metric.ticks[1], domain=[0, metric.ticks[-1]])
@@ -72,7 +72,9 @@ def language_chart(analysis: Analysis, names: list[str], column: str, metric: Me
         x=x,
         y=alt.Y("language:N", title=None, sort=[language_label(analysis, language) for language in order]),
         color=color(names, analysis),
-        opacity=alt.condition(f"{str(fades).lower()} && datum.lost > {HEAVY_LOSS}", alt.value(0.35), alt.value(1)),
+        opacity=alt.condition(
+            f"{str(fades).lower()} && datum.lost > {HEAVY_LOSS}", alt.value(FAINT), alt.value(1)
+        ),
         tooltip=["language:N", "tokenizer:N", alt.Tooltip("value:Q", title=metric.unit, format=metric.format)],
     )
     if len(names) == 1 or len(rows) <= _MOST_BARS:
@@ -90,7 +92,7 @@ def overall_chart(analysis: Analysis, panels: dict[str, tuple[str, dict[str, flo
         scale = alt.Scale(domain=[0, max(values.values()) * 1.15 or 1], nice=False)
         base = alt.Chart(data(rows)).encode(
             x=alt.X("value:Q", axis=None, scale=scale),
-            y=alt.Y("tokenizer:N", title=None, sort=list(values)),
+            y=alt.Y("tokenizer:N", title=None, sort=list(values)).axis(labelExpr=_label(list(values))),
             tooltip=["tokenizer:N", alt.Tooltip("value:Q", title=title, format=number_format)],
         )
         bars = base.mark_bar().encode(color=color(list(analysis.measurements), analysis, legend=False))
@@ -125,7 +127,8 @@ def heatmap_chart(rows: list[dict], names: list[str], order: list[str], referenc
     if any(row["lost"] > HEAVY_LOSS for row in rows):
         subtitle += f" Grey, with a *: over {percent(HEAVY_LOSS)} of the characters are lost."
     angle = 0 if max(map(len, names)) <= 12 and len(names) <= 6 else -30
-    axis = alt.Axis(orient="top", labelAngle=angle, labelAlign="left" if angle else "center", labelOverlap=False)
+    align = {"labelAngle": angle, "labelAlign": "left" if angle else "center", "labelOverlap": False}
+    axis = alt.Axis(orient="top", labelExpr=_label(names), **align)  # type: ignore[arg-type]
     base = alt.Chart(data(rows)).encode(
         x=alt.X("tokenizer:N", title=None, sort=names, axis=axis),
         y=alt.Y("language:N", title=None, sort=order),
@@ -188,5 +191,12 @@ def retrieval_chart(analysis: Analysis, rows: list[dict]) -> Any:
     return layers.facet(column=column, title=title)
 
 
-def _legend_columns(names: list[str]) -> int:
-    return max(1, _WIDTH // (30 + 7 * max(map(len, names))))
+def _legend(names: list[str]) -> alt.Legend | None:
+    columns = max(1, _WIDTH // (30 + 7 * max(map(len, names))))
+    return alt.Legend(title=None, columns=columns, labelExpr=_label(names)) if len(names) > 1 else None
+
+
+def _label(names: list[str]) -> str:
+    """A Vega expression that leaves out a Hub model's owner, unless that is all that tells two apart."""
+    short = {name.rpartition("/")[2] for name in names if "=" not in name}
+    return "peek(split(datum.label, '/'))" if len(short) == len(names) else "datum.label"
