@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INPUTS := pyproject.toml env/pins.txt env/install.py
 
-.PHONY: help demo test setup lint pins
+.PHONY: help demo test setup lint pins pages
 .DEFAULT_GOAL := help
 
 help:
@@ -10,6 +10,7 @@ help:
 	@echo "make test    run the tests (with TOKENGRAFT_TEST_ALL=1, the slow ones too)"
 	@echo "make setup   only set up .venv, with every extra and the test tools"
 	@echo "make lint    check style, types and the direction of imports"
+	@echo "make pages   write book/parameters.md from the parameter model"
 	@echo "make pins    bring env/pins.txt in line with pyproject.toml (UPGRADE=1 for the newest versions)"
 
 demo: .venv/.base
@@ -25,6 +26,9 @@ lint: .venv/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+pages: .venv/.base
+	$(BIN)/python -m tokengraft._pipeline.parameter_page > book/parameters.md
 
 pins: .venv/.base
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet --no-annotate \

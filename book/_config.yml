@@ -1,5 +1,5 @@
 # Jupyter Book's settings. `tokengraft run` builds from a copy of this folder, to which it adds the executed
-# notebooks, the run's summary and the parameter page.
+# notebooks and the run's summary.
 title: tokengraft
 author: ""
 copyright: ""

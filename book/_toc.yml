@@ -29,7 +29,7 @@ parts:
   - caption: Reference
     chapters:
       - file: commands
-      - file: parameters # generated from the model
+      - file: parameters
       - file: files
       - file: inputs
       - file: python

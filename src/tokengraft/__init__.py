@@ -36,20 +36,21 @@ def run(recipe: str | Path = "demo", *, out: str | Path | None = None, **paramet
     return job.run(params, folder)
 
 
-def grow_embeddings(matrix: Any, tokenizer: str | Path, *, seed: int = 0) -> ndarray:
+def grow_embeddings(matrix: Any, tokenizer: Run | str | Path, *, seed: int = 0) -> ndarray:
     """The base model's embedding matrix, with a row for each token that extending it added.
 
-    `tokenizer` is the extended run or tokenizer folder. A new row is the mean of the rows of the token's old
+    `tokenizer` is the extended run, or its folder. A new row is the mean of the rows of the token's old
     pieces. Where the base could not spell the token, it is the mean of all rows plus seeded noise.
     """
     from tokengraft._graft import embeddings
 
-    return embeddings.grow_embeddings(matrix, tokenizer, seed)
+    folder: Any = getattr(tokenizer, "tokenizer_path", tokenizer)
+    return embeddings.grow_embeddings(matrix, folder, seed)
 
 
 def _resolve(recipe: str | Path, out: str | Path | None, parameters: dict[str, Any]) -> tuple[Params, Path]:
     from tokengraft._params import load_params
-    from tokengraft._pipeline.layout import run_folder
+    from tokengraft._pipeline.layout import run_folder, saved_run
 
-    params = load_params(recipe, parameters)
-    return params, run_folder(params.recipe_id, out)
+    params, repeated = load_params(recipe, parameters), saved_run(recipe)
+    return params, run_folder(f"{repeated.name}-repeat" if repeated else params.recipe_id, out)

@@ -23,9 +23,11 @@ _TOKENIZER_HELP = "a run folder, a tokenizer folder, a tokenizer.json or a Hub m
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    arguments = parser().parse_args(argv)
+    arguments, unknown = parser().parse_known_args(argv)
     skip_needless_work()
     try:
+        if unknown:
+            raise InputError(_explain_unknown(unknown[0], arguments))
         print(arguments.action(arguments))
     except InputError as error:
         _fail(error, 2)
@@ -39,11 +41,32 @@ def main(argv: Sequence[str] | None = None) -> None:
         _fail("Interrupted. Earlier output is intact, and the same command resumes the work.", 130)
 
 
-def _fail(message: object, code: int) -> None:
+def _note(message: str) -> None:
     from tokengraft._progress import say
 
-    say(f"tokengraft: {message}")
+    say(message)
+
+
+def _fail(message: object, code: int) -> None:
+    _note(f"tokengraft: {message}")
     sys.exit(code)
+
+
+def _explain_unknown(word: str, arguments: argparse.Namespace) -> str:
+    from tokengraft._params import Params
+
+    name, advice = word.lstrip("-").partition("=")[0].replace("-", "_"), "Put quotes around a text or a glob."
+    if word.startswith("-"):
+        is_parameter = hasattr(arguments, "set") and name in Params.model_fields
+        advice = f"Write --set {name}=VALUE." if is_parameter else "--help lists the options."
+    return f"`{arguments.action.__name__[1:]}` does not take {word!r}. {advice}"
+
+
+class _Once(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, given: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(given, self.dest) is not None:
+            parser.error(f"give {flag} once: a folder or a quoted glob names several files")
+        setattr(given, self.dest, value)
 
 
 class _Version(argparse.Action):
@@ -88,9 +111,11 @@ def parser() -> argparse.ArgumentParser:
     export = command(_export)
     export.add_argument("tokenizer", metavar="TOKENIZER", help=_TOKENIZER_HELP)
     export.add_argument("--format", required=True, choices=("sentencepiece", "gguf", "tiktoken", "vocab"))
-    export.add_argument("--out", metavar="FILE", type=Path, required=True, help="the file to write")
+    export.add_argument(
+        "--out", metavar="FILE", type=Path, required=True, help="the file to write, or a folder for it"
+    )
     export.add_argument("--model", metavar="GGUF", type=Path, help="write the tokenizer into a copy of this model")
-    export.add_argument("--data", metavar="PATH", help="more text to check the export on")
+    export.add_argument("--data", metavar="PATH", action=_Once, help="more text to check the export on")
 
     pack = command(_pack)
     pack.add_argument("tokenizer", metavar="TOKENIZER", help=_TOKENIZER_HELP)
@@ -100,7 +125,8 @@ def parser() -> argparse.ArgumentParser:
 
 def _takes_recipe(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
     meaning = (
-        "a YAML file, or demo (the default), balanced, bekko-v1, bekko-small, hindi-bpe, kazakh-bpe or extend"
+        "a YAML file, a run folder to repeat, or one of demo (the default), balanced, bekko-v1, bekko-small, "
+        "hindi-bpe, kazakh-bpe and extend"
     )
     command.add_argument("recipe", metavar="RECIPE", nargs="?", default="demo", help=meaning)
     _takes_parameters(command, "text that replaces the recipe's sources", required=False)
@@ -109,7 +135,7 @@ def _takes_recipe(command: argparse.ArgumentParser) -> argparse.ArgumentParser:
 
 def _takes_parameters(command: argparse.ArgumentParser, data: str, required: bool) -> None:
     add = command.add_argument
-    add("--data", metavar="PATH", required=required, help=f"{data}: a file, a folder or a glob")
+    add("--data", metavar="PATH", action=_Once, required=required, help=f"{data}: a file, a folder or a glob")
     add(
         "--out",
         metavar="DIR",
@@ -117,7 +143,7 @@ def _takes_parameters(command: argparse.ArgumentParser, data: str, required: boo
         required=required,
         help="the output folder" + ("" if required else " (default: in runs/)"),
     )
-    add("--set", metavar="KEY=VALUE", action="append", default=[], help="set a parameter; repeat for more")
+    add("--set", metavar="KEY=VALUE", action="append", default=[], help="set a parameter (the manual lists them)")
     add("--cache-dir", "--corpus-dir", metavar="DIR", help="where stored text and counts are kept")
 
 
@@ -130,36 +156,35 @@ def _overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     return parse_assignments(arguments.set) | flags
 
 
+def _note_unused(params: Any, used: Sequence[str]) -> None:
+    given = params.model_dump(exclude_defaults=True)
+    if unused := [name for name in given if name not in (*used, "data", "cache_dir", "workers")]:
+        _note(f"These parameters have no effect on this command: {', '.join(unused)}.")
+
+
 def _run(arguments: argparse.Namespace) -> str:
     """Execute a recipe's notebooks, then build its book."""
     params, out = tokengraft._resolve(arguments.recipe, arguments.out, _overrides(arguments))
     from tokengraft._pipeline import job
+    from tokengraft._pipeline.outcome import original_run, outcome
 
+    original = original_run(arguments.recipe)
     run = job.run(params, out)
-    return f"{_summary(run.tokenizer_path)}\nBook: {run.out / 'book' / 'index.html'}"
+    return f"{outcome(run, original)}\nBook: {run.out / 'book' / 'index.html'}"
 
 
 def _train(arguments: argparse.Namespace) -> str:
     """Build a recipe's tokenizer, with no notebooks."""
     params, out = tokengraft._resolve(arguments.recipe, arguments.out, _overrides(arguments))
     from tokengraft._pipeline import stages
+    from tokengraft._pipeline.outcome import original_run, outcome
 
+    original = original_run(arguments.recipe)
     run = stages.train(params, out)
     computed = ", ".join(dict.fromkeys(run._cache.computed)) or "none, as all were cached"
-    return f"Steps computed: {computed}\n{_summary(run.tokenizer_path)}"
-
-
-def _summary(folder: Path) -> str:
-    from tokengraft._files import read_manifest
-
-    manifest = read_manifest(folder / "manifest.json")
-    size, core = manifest["vocab_size_actual"], manifest["english_core_size"]
-    lines = [f"{size:,} tokens: a core of {core:,}, and {size - core:,} added"]
-    if target := manifest["target_compression"]:
-        reached = read_manifest(folder / "bpe_model.json")["training_stats"]["dev_compression"]
-        verdict = "is reached, with" if reached >= target else "is out of reach: the best is"
-        lines.append(f"The target of {target:g} {verdict} {reached:.3f} characters per token on dev_data")
-    return "\n".join([*lines, f"Tokenizer: {folder}"])
+    if params.exports or params.pack:
+        _note("`train` leaves out exports and packing. Use `run`, or the commands `export` and `pack`.")
+    return f"Steps computed: {computed}\n{outcome(run, original)}"
 
 
 def _verify(arguments: argparse.Namespace) -> str:
@@ -180,9 +205,10 @@ def _init(arguments: argparse.Namespace) -> str:
 def _compare(arguments: argparse.Namespace) -> str:
     """Measure several tokenizers on one text, in a book."""
     from tokengraft._params import load_params
-    from tokengraft._pipeline.compare import compare
+    from tokengraft._pipeline.compare import MEASURING, compare
 
     params = load_params(None, _overrides(arguments))
+    _note_unused(params, MEASURING)
     return f"Book: {compare(arguments.tokenizers, str(params.data), arguments.out.absolute(), params)}"
 
 
@@ -219,8 +245,9 @@ def _export(arguments: argparse.Namespace) -> object:
 def _pack(arguments: argparse.Namespace) -> object:
     """Turn a corpus into a language-model dataset."""
     from tokengraft._loading import load_tokenizer
-    from tokengraft._pack import pack
+    from tokengraft._pack import PARAMETERS, pack
     from tokengraft._params import load_params
 
     params = load_params(None, _overrides(arguments))
+    _note_unused(params, PARAMETERS)
     return pack(load_tokenizer(arguments.tokenizer), params, arguments.out)

@@ -4,11 +4,17 @@ import importlib
 from types import ModuleType
 
 
-class InputError(ValueError):
+class _Explained(Exception):
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of our internal frames."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class InputError(_Explained, ValueError):
     """A mistake in input or parameters. The message says what was wrong, where, and what to do next."""
 
 
-class RunError(RuntimeError):
+class RunError(_Explained, RuntimeError):
     """An expected failure that is not the input's fault, such as a check that did not hold."""
 
 

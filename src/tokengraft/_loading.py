@@ -1,6 +1,7 @@
 """Opening anybody's tokenizer: a run folder, a tokenizer folder, a tokenizer.json or a Hub model."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -75,6 +76,8 @@ class LoadedTokenizer:
 
 
 def load_tokenizer(where: str | Path) -> LoadedTokenizer:
+    if not isinstance(where, str | os.PathLike):
+        raise InputError(f"Expected a tokenizer's folder or Hub name, but got a {type(where).__name__}.")
     path = Path(where).expanduser()
     if path.exists():
         path = _local_file(path.resolve())
@@ -125,6 +128,6 @@ def _download(name: str) -> Path:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise InputError(
             f"{name} is not a folder here, and its tokenizer.json could not be fetched from the Hub ({cause}). "
-            "Check the name and your connection, and set HF_TOKEN for a private or gated model."
+            "Check the path, or else the name and your connection, and set HF_TOKEN for a private or gated model."
         ) from error
     return path

@@ -5,6 +5,7 @@ import re
 import sys
 import threading
 import time
+from functools import cache
 from typing import Any, Self
 
 from tqdm import tqdm
@@ -17,7 +18,7 @@ _REFRESH_SECONDS = 0.2
 def bar(description: str, total: float | None = None, unit: str = "it") -> "tqdm | NotebookBar":
     """A bar that shows on a terminal or in a notebook, and clears itself. Use it as a context manager."""
     description = _printable(description)
-    if _kernel_shell():
+    if in_notebook():
         return NotebookBar(description, total, unit)
     return _TerminalBar(
         desc=description,
@@ -42,6 +43,12 @@ def say(message: str) -> None:
         shell.display_pub.publish({"text/plain": message}, {PROGRESS_KEY: {"say": message}})
     else:
         tqdm.write(message, file=sys.stderr)
+
+
+@cache
+def say_once(message: str) -> None:
+    """For a note from a step that one run takes several times."""
+    say(message)
 
 
 class _TerminalBar(tqdm):
@@ -155,6 +162,10 @@ class Relay:
 
     def close(self) -> None:
         self.show({"bars": []})
+
+
+def in_notebook() -> bool:
+    return _kernel_shell() is not None
 
 
 def _kernel_shell() -> Any:

@@ -12,7 +12,12 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     >>> listed(["de"]), listed("abc"), listed("abcd", most=2)
     ('`de`', '`a`, `b` and `c`', '`a`, `b` and 2 more')
     """
-    items = [quoted(name) for name in names]
+    return named(map(quoted, names), most)
+
+
+def named(names: Iterable[str], most: int = 6) -> str:
+    """The same for a terminal, with no backticks."""
+    items = list(names)
     if len(items) > most:
         items[most:] = [f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

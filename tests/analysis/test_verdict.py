@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from pathlib import Path
 
 import pytest
 from support.tiny_tokenizers import byte_bpe, sample_lines, saved, spelling_wordpiece
@@ -66,6 +68,24 @@ def test_an_untrained_language_is_measured_but_not_averaged(run_with, folder_of,
     names = ("core", "merged", baseline.name)
     assert [(x["tokenizer"], x["language"]) for x in rows] == [(a, b) for a in names for b in ("de", "el", "en")]
     assert json.loads((folder / "summary.json").read_bytes())["findings"] == analysis.findings
+
+
+def test_look_alike_letters_are_named_as_the_cause_of_a_premium(run_with, folder_of, tmp_path):
+    data, held_out = folder_of("text", en="en", ru="ru"), Path(folder_of("eval", en="en", ru="ru"))
+    settings = {"data": data, "eval_data": str(held_out), "vocab_size": 700}
+    assert "look-alike" not in advice(run_with(BYTES, **settings))
+    (held_out / "ru.txt").write_text("\n".join(whole_sample()["ru"]).translate(str.maketrans("аео", "aeo")))
+    assert "mix look-alike letters" in advice(run_with(BYTES, **settings))
+
+
+def test_more_tokens_are_not_advised_where_the_word_split_is_the_limit(run_with, folder_of, tmp_path):
+    data = folder_of("text", zh="zh")
+    joined = saved(byte_bpe(sample_lines(["zh"]), 900), tmp_path)
+    settings = {"data": data, "min_frequency": 1, "baselines": [str(joined.path)]}
+    with pytest.raises(InputError, match="works is") as refusal:
+        run_with(settings, vocab_size=20_000)
+    largest = re.search(r"works is ([\d,]+\d)", str(refusal.value))[1]
+    assert "No vocabulary can close that gap" in advice(run_with(settings, vocab_size=largest))
 
 
 def test_the_rows_after_the_row_limit_are_the_default_text(run_with, folder_of):

@@ -13,6 +13,7 @@ from support.books import SMALL_FLAGS, outputs, overflows, reading, tooltip, vis
 from support.cli import COMMAND, tokengraft
 from tokenizers import Tokenizer
 
+from tokengraft import train
 from tokengraft._params import Params, Source
 from tokengraft._pipeline.job import recipe_notebooks
 
@@ -53,6 +54,14 @@ def test_the_front_page_says_what_was_made_how_good_it_is_and_how_to_load_it(sma
         assert said.replace("`", "") in text
     folder = re.search(r'from_pretrained\("(.+?)"\)', text)[1]
     assert Tokenizer.from_file(str(out.parent / folder / "tokenizer.json")).get_vocab_size() == 3000
+
+
+def test_the_front_pages_parameters_repeat_the_run(small_run, browser, tmp_path):
+    with reading(browser) as page:
+        visit(page, small_run[0] / "book" / "index.html")
+        (tmp_path / "again.yml").write_text(page.locator("#how-to-repeat-it pre").text_content())
+        stated = page.locator("#how-to-repeat-it code").last.inner_text()
+    assert train(tmp_path / "again.yml", out=tmp_path / "out").manifest()["tokenizer_sha256"] == stated
 
 
 def test_charts_draw_and_show_tooltips_from_disk(small_run, browser):

@@ -54,7 +54,7 @@ def test_other_files_are_ignored_and_listed(tmp_path, capsys):
     corpus = store(tmp_path, dict.fromkeys([*others, "de.txt", "en/a.txt"], TEXT))
     assert names(corpus) == [("de", "de"), ("en", "en/a")]
     assert corpus.ignored == corpus.manifest()["ignored"] == others
-    assert "Ignoring backup/de.txt, notes.txt" in capsys.readouterr().err
+    assert "Ignoring backup/de.txt and notes.txt" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

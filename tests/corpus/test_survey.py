@@ -72,7 +72,10 @@ def test_repeats_are_estimated_in_bounded_memory():
     [
         ({"de.freq": "der 9\nund 3"}, ["2 listed words", "It is a frequency list", "hold no sentences"]),
         ({"de.txt": "1\n\n2", "README": ""}, ["2 documents", "Skipped: empty", "`README`", "no letters"]),
-        ({"de.txt": "ab", "ru.freq": "да 3"}, ["`ru` is a frequency list", "Latin in 1, Cyrillic in 1"]),
+        (
+            {"de.txt": "ab", "ru.freq": "да 3"},
+            ["`ru` is a frequency list", "Latin is the main script in 1 of the 2 sources"],
+        ),
     ],
 )
 def test_the_chapter_suits_any_corpus(tmp_path, capsys, monkeypatch, files, sentences):

@@ -20,6 +20,7 @@ from support.text import made_up_lines, write_lines
 import tokengraft
 from tokengraft._cli import parser
 from tokengraft._params import Params, parse_assignments
+from tokengraft._pipeline.parameter_page import parameter_page
 
 PAGES = {path.name: path.read_text() for path in [needs.REPO / "README.md", *(needs.REPO / "book").glob("*.md")]}
 DRIVER = """
@@ -68,9 +69,20 @@ def test_every_command_shown_is_one_that_exists():
     ]
     assert len(commands) > 20
     for command in commands:
-        if "--help" not in command:
+        if {"--help", "--version"}.isdisjoint(command):
             settings = parse_assignments(getattr(parser().parse_args(command), "set", []))
             assert settings.keys() <= Params.model_fields.keys()
+
+
+def test_the_parameter_page_is_current():
+    assert PAGES["parameters.md"] == parameter_page(), "Run `make pages`."
+
+
+def test_every_link_leads_to_a_file_of_the_repository():
+    for page, text in PAGES.items():
+        folder = needs.REPO if page == "README.md" else needs.REPO / "book"
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+            assert (folder / target).is_file(), (page, target)
 
 
 def test_the_readme_links_to_every_page():

@@ -175,13 +175,14 @@ def test_another_block_size_or_seed_reuses_the_ids(packed, monkeypatch):
     assert len(blocks(packed(block_size=32).folder, "train")[0]) == 32
 
 
-def test_load_dataset_opens_even_a_tiny_one(packed, tmp_path):
+def test_load_dataset_opens_even_a_tiny_one(packed, tmp_path, capfd, caplog):
     from datasets import load_dataset
 
     report = packed(DOCUMENTS[:2], block_size=8)
     dataset = load_dataset(str(report.folder), cache_dir=str(tmp_path / "datasets"))
     assert dataset.num_rows == report.facts["splits"]
     assert dataset.num_rows["validation"] == 1
+    assert "malformed" not in "".join(capfd.readouterr()) + caplog.text
     assert dataset["train"][0]["input_ids"] == dataset["train"][0]["labels"] == blocks(report.folder, "train")[0]
     assert dataset["train"].data.schema.types == [pa.list_(pa.int32())] * 2
     packed(DOCUMENTS[:2], block_size=4, validation_share=0)

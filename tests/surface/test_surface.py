@@ -30,6 +30,7 @@ def public(kind):
 
 def surface():
     (commands,) = parser()._subparsers._group_actions
+    yield from (f"option {flag}" for flag in parser()._option_string_actions)
     for name, command in commands.choices.items():
         for action in command._actions[1:]:
             yield f"command {name} {' '.join(action.option_strings) or action.metavar}"

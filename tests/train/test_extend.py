@@ -111,6 +111,18 @@ def test_new_rows_are_the_mean_of_their_pieces_or_seeded_noise(train):
         grow_embeddings(old[:100], run.out)
 
 
+def test_only_padding_rows_are_given_to_new_tokens(train, tmp_path):
+    base = train("kazakh-bpe", languages="en", vocab_size=500)
+    run = train("extend", base_tokenizer=base.out, new_tokens=30)
+    padded = np.random.default_rng(0).normal(size=(512, 4))
+    with pytest.warns(UserWarning, match="padding, and new tokens get 12"):
+        assert np.array_equal(grow_embeddings(padded, run), grow_embeddings(padded[:500], run.out))
+    with pytest.raises(InputError, match=r"500 tokens, but got float64 of shape \(5000, 4\)"):
+        grow_embeddings(np.zeros((5000, 4)), run)
+    with pytest.raises(InputError, match="but got a Tokenizer"):
+        grow_embeddings(padded, raw(run))
+
+
 @pytest.mark.slow
 def test_a_real_model_runs_on_the_new_ids(train):
     torch, transformers = needs.module("torch"), needs.module("transformers")

@@ -1,6 +1,7 @@
 """From a file, a folder or a glob to its sources, each with a name and a language."""
 
 import glob
+import mimetypes
 import os
 import re
 from collections import Counter
@@ -13,6 +14,7 @@ from tokengraft._corpus.languages import base_language, language_in_name
 from tokengraft._errors import InputError
 from tokengraft._files import read_json
 
+HOW_TO_NAME = "A source is named by its language's code, like de.txt or news.de.txt, or lies in de/."
 _HOUSEKEEPING = re.compile(
     r"(\.|~\$|__MACOSX|__pycache__|_SUCCESS).*"
     r"|(readme|licen[cs]e|copying|notice|changelog|citation|authors|credits|sources|requirements|manifest|metadata"
@@ -59,10 +61,24 @@ def by_layout(found: list[Found], folder: Path) -> tuple[list[Found], list[Found
     strays = [i for i in found if not i.language or (tops[i.path][1:] and not language_in_name(tops[i.path][0]))]
     if len(strays) < len(found):
         return sorted(set(found) - set(strays), key=lambda item: item.path), strays
-    folders = {parts[0].lower() for parts in tops.values() if parts[1:]}
-    if "train" in folders and not folders.isdisjoint({"dev", "eval", "test", "valid", "validation"}):
-        raise InputError(f"{folder} holds training and evaluation text. Give one of its folders, such as train.")
+    splits = {re.split("[-_.]", parts[0].lower())[0] for parts in tops.values()}
+    if "train" in splits and not splits.isdisjoint({"dev", "eval", "test", "valid", "validation"}):
+        raise InputError(
+            f"{folder} holds training and evaluation text. Give one of them, as a folder, a file or a glob."
+        )
     return found, []
+
+
+def looks_like_a_source(name: str) -> bool:
+    """Whether a file that was passed over for its suffix has a language in its name, or in its folder's.
+
+    >>> [looks_like_a_source(name) for name in ("de.md", "en/notes.docx", "en/README.md", "en/logo.png")]
+    [True, True, False, False]
+    """
+    parts, kind = Path(name).parts, mimetypes.guess_type(name)[0] or ""
+    if kind.startswith(("image/", "audio/", "video/")) or any(map(_HOUSEKEEPING.fullmatch, parts)):
+        return False
+    return any(language_in_name(part.partition(".")[0]) for part in parts)
 
 
 def printable(name: str) -> str:

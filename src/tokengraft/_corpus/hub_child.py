@@ -71,7 +71,7 @@ def _passing_cause(error: BaseException, source: HubDataset, reached: bool) -> s
     if status in (401, 403):
         raise InputError(
             f"{source.where} is private, gated or misspelt: the Hub answered {status}. "
-            "Check the name, accept its terms on the Hub, and set HF_TOKEN."
+            "Check the name, accept its terms on the Hub and set HF_TOKEN, or train on local files with --data."
         )
     if status in (404, 410):
         revision = f" at revision {source.revision}" if source.revision else ""

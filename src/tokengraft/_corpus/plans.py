@@ -9,7 +9,7 @@ from typing import Any
 
 from tokengraft._corpus.columns import Wanted
 from tokengraft._corpus.decoding import unreadable
-from tokengraft._corpus.discovery import Found, by_layout, discover, printable
+from tokengraft._corpus.discovery import HOW_TO_NAME, Found, by_layout, discover, looks_like_a_source, printable
 from tokengraft._corpus.formats import Reading, read_rows, split_name
 from tokengraft._corpus.languages import UNDETERMINED, is_core, same_language
 from tokengraft._corpus.rows import Rows
@@ -18,7 +18,8 @@ from tokengraft._corpus.word_lists import read_word_list
 from tokengraft._errors import InputError
 from tokengraft._files import checksum_file
 from tokengraft._params import Params, Source
-from tokengraft._progress import say
+from tokengraft._progress import say_once
+from tokengraft._wording import named
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def plan_corpus(params: Params) -> tuple[list[Plan], list[str]]:
         if not any(same_language(plan.language, language) for plan in plans):
             raise InputError(
                 f"`languages` names {language}, but {params.data or 'the recipe'} has no source of it. "
-                f"Add one, such as {language}.txt, or change `languages`."
+                f"Add one, such as {language}.txt, or replace the recipe's, as in --set languages=de,fr."
             )
     limits = {True: params.english_rows_per_source, False: params.rows_per_language}
     plans = [replace(plan, limit=limits[is_core(plan.language, params)]) for plan in plans]
@@ -121,14 +122,13 @@ def find_by_language(where: str, params: Params, languages: list[str] | None) ->
     folder = Path(os.path.abspath(os.path.expanduser(where)))
     if folder in found[0].path.parents:
         found, strays = by_layout(found, folder)
+        if unread := [name for name in ignored if looks_like_a_source(name)]:
+            say_once(f"Ignoring {named(unread)} in {where}. If that is plain text, give it the suffix .txt.")
         if names := [printable(item.path.relative_to(folder).as_posix()) for item in strays]:
-            more = f" and {len(names) - 3:,} more" if names[3:] else ""
-            say(
-                f"Ignoring {', '.join(names[:3])}{more} in {where}. A source is named like de.txt, or lies in de/."
-            )
+            say_once(f"Ignoring {named(names)} in {where}. {HOW_TO_NAME}")
             ignored += names
-    named = set(params.languages) or {source.language for source in params.sources}
-    fallback = named.pop() if len(named) == 1 else UNDETERMINED
+    given = set(params.languages) or {source.language for source in params.sources}
+    fallback = given.pop() if len(given) == 1 else UNDETERMINED
     found = [replace(item, language=item.language or fallback) for item in found]
     return [item for item in found if is_wanted(item.language or fallback, languages)], sorted(ignored)
 
@@ -161,9 +161,9 @@ def _plan(source: Source, params: Params, ignored: list[str]) -> Plan:
 
 def _with_short_names(plans: list[Plan]) -> list[Plan]:
     """A language's only source goes by its code, and sources that share a name are numbered."""
-    sources, seen, named = Counter(plan.language for plan in plans), Counter[str](), []
+    sources, seen, short = Counter(plan.language for plan in plans), Counter[str](), []
     for plan in plans:
         name = plan.language if sources[plan.language] == 1 else plan.name
         seen[name] += 1
-        named.append(replace(plan, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
-    return named
+        short.append(replace(plan, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
+    return short

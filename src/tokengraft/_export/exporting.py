@@ -110,10 +110,13 @@ def _fit(anatomy: Anatomy, format: str) -> Target:
 
 
 def _main_file(target: Target, out: Path) -> Path:
-    """`out`, or the customary name in it if it is a folder. For a pair of files, a bare name is a folder too."""
+    """`out`, or the customary name in it if it is a folder. For a pair of files, a bare name is a folder too.
+
+    The first of a pair is JSON, and so is never named `.txt`.
+    """
     if out.is_dir() or (not out.suffix and len(target.files(out)) > 1):
         return out / target.file_name
-    return out
+    return out.with_suffix(".json") if out.suffix == ".txt" and len(target.files(out)) > 1 else out
 
 
 def _read(data: str) -> list[str]:

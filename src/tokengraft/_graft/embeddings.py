@@ -1,5 +1,6 @@
 """Giving a pretrained model's embedding matrix a row for each new token."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tokengraft._files import FORMAT_VERSION, read_manifest
 from tokengraft._loading import LoadedTokenizer, load_tokenizer
 
 PIECES_FILE = "new_token_pieces.json"
+_MOST_PADDING = 1024  # some models pad their matrix past the vocabulary, with rows that belong to no token
 _NOISE = 0.1  # as a share of each column's standard deviation
 
 
@@ -41,14 +43,20 @@ def grow_embeddings(matrix: Any, tokenizer: str | Path, seed: int) -> np.ndarray
         raise InputError(f"{path.parent} has no {PIECES_FILE}: it was not made by extending a base_tokenizer.")
     record, matrix = read_manifest(path), np.asarray(matrix)
     size, tokens = record["base_size"], record["tokens"]
-    if matrix.ndim != 2 or len(matrix) < size or matrix.dtype.kind in "iub":
+    most = size + max(_MOST_PADDING, len(tokens))
+    if matrix.ndim != 2 or not size <= len(matrix) <= most or matrix.dtype.kind in "iub":
         raise InputError(
             f"Expected a matrix of floats with a row for each of the base's {size:,} tokens, "
             f"but got {matrix.dtype} of shape {matrix.shape}."
         )
+    if spare := min(len(matrix) - size, len(tokens)):
+        warnings.warn(
+            f"The matrix has more rows than the base's {size:,} tokens. They are taken to be padding, and new "
+            f"tokens get {spare:,} of them. If it was grown already, keep it as it is.",
+            stacklevel=3,
+        )
     old, random = matrix[:size], np.random.default_rng(seed)
     mean, spread = old.mean(axis=0, dtype=np.float64), old.std(axis=0, dtype=np.float64)
-    # Some models pad their matrix past the vocabulary. Those rows belong to no token, so new tokens take them.
     grown = np.concatenate([old, np.empty((len(tokens), old.shape[1]), old.dtype), matrix[size + len(tokens) :]])
     for token in tokens:
         if token["pieces"]:

@@ -16,6 +16,11 @@ from tokengraft._pack.stream import TokenStream, tokenize_corpus
 from tokengraft._params import Params
 
 _CARD = "README.md"
+# Those that `pack` reads, beyond the text's place and the local machine's.
+PARAMETERS = (
+    *("languages", "core_language", "rows_per_language", "english_rows_per_source", "encoding", "text_column"),
+    *("block_size", "append_eos", "eos_token", "special_tokens", "validation_share", "seed", "scheduler"),
+)
 
 
 def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:

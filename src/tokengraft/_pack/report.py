@@ -99,6 +99,7 @@ def usage(folder: str) -> str:
 
 def _front_matter(facts: dict[str, Any]) -> dict[str, Any]:
     languages = sorted({base_language(source["language"]) for source in facts["sources"]} - {"und"})
+    row_bytes = len(COLUMNS) * 4 * (facts["block_size"] + 1)  # in Arrow: the ids, and an offset
     return ({"language": languages} if languages else {}) | {
         "task_categories": ["text-generation"],
         "size_categories": [_SIZE_CATEGORIES[min(max(len(str(facts["blocks"])) - 3, 0), 7)]],
@@ -111,7 +112,10 @@ def _front_matter(facts: dict[str, Any]) -> dict[str, Any]:
         ],
         "dataset_info": {
             "features": [{"name": name, "list": "int32"} for name in COLUMNS],
-            "splits": [{"name": name, "num_examples": blocks} for name, blocks in facts["splits"].items()],
+            "splits": [
+                {"name": name, "num_bytes": blocks * row_bytes, "num_examples": blocks}
+                for name, blocks in facts["splits"].items()
+            ],
         },
     }
 

@@ -21,7 +21,7 @@ from tokengraft._pack.encoder import Encoded, Encoder
 from tokengraft._parallel import ordered_map
 from tokengraft._params import Params
 from tokengraft._progress import bar
-from tokengraft._wording import listed
+from tokengraft._wording import named
 
 COUNTS = (
     "documents",
@@ -116,7 +116,7 @@ def tokenize_corpus(encoder: Encoder, corpus: Corpus, params: Params, cache: Cac
 def _refuse_word_lists(sources: list[StoredSource]) -> None:
     if names := [source.name for source in sources if source.frequencies]:
         raise InputError(
-            f"Packing needs running text, and these sources are word-frequency lists: {listed(names)}. "
+            f"Packing needs running text, and these sources are word-frequency lists: {named(names)}. "
             "Give documents with --data."
         )
 

@@ -1,6 +1,6 @@
 """A recipe, validated."""
 
-from tokengraft._params.model import PROFILES, Params, Source
+from tokengraft._params.model import PROFILES, Params, Source, section_of
 from tokengraft._params.recipes import (
     is_saved_params,
     load_params,
@@ -20,4 +20,5 @@ __all__ = [
     "parse_assignments",
     "read_recipe",
     "save_params",
+    "section_of",
 ]

@@ -221,3 +221,8 @@ class Params(_Model):
     def pick(self, *names: str) -> dict[str, Any]:
         """These parameters as JSON data, for a cache key or a manifest."""
         return self.model_dump(mode="json", include=set(names))
+
+
+def section_of(name: str) -> str:
+    extra: Any = Params.model_fields[name].json_schema_extra
+    return extra["section"]

@@ -20,7 +20,7 @@ from tokengraft._params.values import parse_yaml
 
 _HEADER = "# Written by tokengraft: every parameter of this run. Run this file to repeat it.\n"
 _BASED_ON = "based_on"
-_PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
+PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
 _ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
 
 
@@ -114,6 +114,10 @@ def is_saved_params(path: Path) -> bool:
         return file.readline(200).strip() == _HEADER.strip().encode()
 
 
+def is_null(value: Any) -> bool:
+    return isinstance(value, str) and value.strip().lower() in ("", "null", "none")
+
+
 def _prepare(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
     """Check the names, read `null`, and anchor paths, so that the values mean the same in any folder."""
     prepared = {}
@@ -123,14 +127,16 @@ def _prepare(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
             raise InputError(f"Unknown parameter {name!r}.{hint}")
         field = Params.model_fields[name]
         optional = NoneType in get_args(field.annotation) or field.default in ([], {})
-        if optional and isinstance(value, str) and value.strip().lower() in ("", "null", "none"):
+        if optional and is_null(value):
             value = None
         prepared[name] = _anchor_paths(name, value, base)
     return prepared
 
 
 def _anchor_paths(name: str, value: Any, base: Path) -> Any:
-    if name in _PATHS:
+    if name in PATHS:
+        if isinstance(value, list | tuple):
+            raise InputError(f"{name} takes one path. For several files, give their folder or a glob.")
         return _anchor(value, base)
     if name == "base_tokenizer":
         return _anchor(value, base, may_be_hub_name=True)

@@ -19,12 +19,12 @@ from tokengraft._assets import asset_folder
 from tokengraft._errors import InputError, RunError
 from tokengraft._learn import plain
 from tokengraft._markup import CSS, escape
+from tokengraft._pipeline.front_page import SUMMARY_MARKER
 from tokengraft._pipeline.init import asset_files
-from tokengraft._pipeline.pages import SUMMARY_MARKER, parameter_page
+from tokengraft._pipeline.parameter_page import parameter_page
 from tokengraft._progress import working
 
 _LINK = re.compile(r"\[([^\[\]]*)\]\((?:\.\./(?:book|notebooks)/)?([\w-]+\.(?:md|ipynb))(#[\w-]+)?\)")
-_GENERATED = "parameters.md"
 
 
 class Book:
@@ -70,7 +70,7 @@ class Book:
     def _add(self, chapters: dict[str, NotebookNode]) -> None:
         present = {path.name for path in self._source.iterdir()}.union(chapters)
         known = {path.name for part in ("book", "notebooks") for path in asset_folder(part).iterdir()}
-        absent = (known | {_GENERATED}) - present
+        absent = known - present
         for page in self._source.glob("*.md"):
             _edit(page, lambda text: _relink(text, absent))
         for name, notebook in chapters.items():
@@ -108,7 +108,7 @@ def check_manual() -> None:
     for page in pages:
         names = [page, *(page + suffix for suffix in (".md", ".ipynb", ".rst"))]
         folders = (toc.parent, asset_folder("notebooks"))
-        if _GENERATED not in names and not any((folder / x).is_file() for folder in folders for x in names):
+        if not any((folder / x).is_file() for folder in folders for x in names):
             raise InputError(f"{toc} lists the page {page!r}, which does not exist. Add it, or remove its line.")
 
 
@@ -118,7 +118,7 @@ def _copy_manual(source: Path) -> None:
         target = source / path.relative_to(manual)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, target)  # without its mode, as an installed package may be read-only
-    (source / _GENERATED).write_text(parameter_page(), encoding="utf-8")
+    (source / "parameters.md").write_text(parameter_page(), encoding="utf-8")  # a project's copy may be older
     shutil.copyfile(plain.__file__, source / "plain.py")  # which the page on the merge loop quotes
     (source / "_static").mkdir(exist_ok=True)
     (source / "_static" / "display.css").write_text(CSS, encoding="utf-8")

@@ -36,7 +36,7 @@ from tokengraft._pipeline.stages import train
 from tokengraft._progress import say
 
 MAX_VARIANTS = 64
-_MEASURING = ("eval_data", "retrieval_data", "baselines", "languages", "encoding", "text_column")
+MEASURING = ("eval_data", "retrieval_data", "baselines", "languages", "encoding", "text_column")
 # A sweep over one of these would train the same tokenizer every time.
 _NOT_TRAINING = (
     *("eval_data", "retrieval_data", "baselines", "exports", "pack", "block_size", "append_eos"),
@@ -58,7 +58,7 @@ def compare(tokenizers: list[str], data: str, out: Path, params: Params) -> Path
     """Measure the tokenizers on the text at `data`. Returns the book's front page."""
     if not tokenizers:
         raise InputError("Name at least one tokenizer to compare: a run folder, a tokenizer.json or a Hub model.")
-    params = load_params(None, params.pick(*_MEASURING), {"eval_data": data})
+    params = load_params(None, params.pick(*MEASURING), {"eval_data": data})
     _check_out(out)
     with_others({}, tokenizers)
     check_inputs(params)

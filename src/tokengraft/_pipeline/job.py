@@ -13,9 +13,9 @@ from tokengraft._params import Params
 from tokengraft._pipeline.book import Book, check_manual, new_book
 from tokengraft._pipeline.chapters import chapter, path_shortener
 from tokengraft._pipeline.execute import NotebookFailure, execute, save_signed
+from tokengraft._pipeline.front_page import run_summary
 from tokengraft._pipeline.layout import STAGING_VARIABLE
 from tokengraft._pipeline.measure import check_inputs
-from tokengraft._pipeline.pages import run_summary
 from tokengraft._pipeline.run import Run
 from tokengraft._pipeline.stages import staged_run
 from tokengraft._progress import say

@@ -1,7 +1,8 @@
 """Where a run's files go, and the care that keeps other people's files there safe."""
 
+import filecmp
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,17 +10,26 @@ from filelock import FileLock
 
 from tokengraft._assets import project_root
 from tokengraft._errors import InputError
-from tokengraft._folders import replacing
+from tokengraft._folders import LEDGER, replacing
 from tokengraft._params import Params, is_saved_params, save_params
+from tokengraft._params.recipes import find_recipe
+from tokengraft._progress import say
 
 PARAMS_FILE = "params.yml"
 STAGING_VARIABLE = "TOKENGRAFT_STAGING"  # tells a notebook's kernel that it is part of a command
+_DESCRIBING = ("tokenizer", "analysis", "notebooks", "book", "exports", "packed")
 
 
 def run_folder(recipe_id: str, out: str | Path | None) -> Path:
     if out is not None:
         return Path(out).expanduser().absolute()
     return (project_root() or Path.cwd()) / "runs" / re.sub(r"[^\w.-]|^\.", "_", recipe_id)[:100]
+
+
+def saved_run(recipe: str | Path) -> Path | None:
+    """The run folder whose params.yml this recipe is."""
+    path = find_recipe(recipe)
+    return path.parent if path.name == PARAMS_FILE and (path.parent / "corpus" / LEDGER).is_file() else None
 
 
 def tokenizer_path(params: Params, out: Path) -> Path:
@@ -38,9 +48,17 @@ def write_params(params: Params, out: Path) -> None:
 
 
 @contextmanager
-def replacing_tokenizer(path: Path) -> Iterator[Path]:
-    """The tokenizer folder may lie outside the run folder and its lock, so it has a lock of its own."""
+def replacing_tokenizer(path: Path, out: Path, renewed: Collection[str] = ()) -> Iterator[Path]:
+    """Replace the tokenizer folder, and say which folders of `out` that outdates, unless they are `renewed`.
+
+    It may lie outside the run folder and its lock, so it has a lock of its own.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")), replacing(path) as folder:
         yield folder
+        old, new = (each / "tokenizer.json" for each in (path, folder))
+        changed = not (old.is_file() and filecmp.cmp(old, new, shallow=False))
+    ours = [name for name in _DESCRIBING if (out / name / LEDGER).exists() and (out / name).resolve() != path]
+    if changed and (older := [f"{name}/" for name in ours if name not in renewed]):
+        say(f"In {out}, these are still of the previous tokenizer: {', '.join(older)}")

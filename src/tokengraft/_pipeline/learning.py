@@ -8,6 +8,8 @@ from typing import Any
 
 from tokengraft._cache import Cache
 from tokengraft._corpus import Corpus, base_language, dominant_script, is_core, read_texts
+from tokengraft._corpus.discovery import HOW_TO_NAME
+from tokengraft._corpus.languages import UNDETERMINED
 from tokengraft._errors import InputError
 from tokengraft._files import fingerprint, read_json, sha256_file, write_json
 from tokengraft._graft.algorithm import DevText
@@ -16,6 +18,8 @@ from tokengraft._learn.pool import Pool, group_factors, pool_words
 from tokengraft._learn.vocabulary import PART, Vocabulary, digest, from_json, joined, to_json, unmerged
 from tokengraft._params import Params
 from tokengraft._pipeline.counting import Counts, SourceCounts, by_language
+from tokengraft._text.profiles import mark_aware
+from tokengraft._wording import named
 
 _VERSION = 1
 _FILE = "vocabulary.json"
@@ -109,14 +113,15 @@ class Growth:
         entry = self.cache.get(step, inputs, build)
         return computed[0] if computed else from_json(read_json(entry.folder / _FILE))
 
+    def largest(self, candidates: Vocabulary) -> int:
+        """The size that these candidates can fill."""
+        return len(self.start) + len(candidates) - candidates._counts.count(PART)
+
     def _check_size(self, candidates: Vocabulary) -> None:
         name, base = self.size_parameter, self.blueprint.base
         given = len(self.blueprint.given) if base else 0  # `new_tokens` does not count the base's
-        asked, before = self.size - given, len(self.start) - given
-        smallest, largest = (
-            before + candidates._counts.count(0),
-            before + len(candidates) - candidates._counts.count(PART),
-        )
+        asked, largest = self.size - given, self.largest(candidates) - given
+        smallest = len(self.start) + candidates._counts.count(0) - given
         if asked < smallest:
             raise InputError(
                 f"{name} is {asked:,}, which would drop letters. "
@@ -125,15 +130,22 @@ class Growth:
         if asked > largest and not (self._params.target_compression and name != "english_core_size"):
             same_script = ", set keep_core_segmentation=false" if self.blueprint.algorithm.permits else ""
             letters = ", raise limit_alphabet" if base and self._params.limit_alphabet else ""
+            regex = self.blueprint.algorithm.profile.regex or ""
+            marks = ", set mark_aware=true" if base and mark_aware(regex) != regex else ""
             raise InputError(
                 f"{name} is {asked:,}, but this text cannot fill it. The largest {name} that works is "
-                f"{largest:,}. For more, add text{same_script}{letters} or lower min_frequency."
+                f"{largest:,}. For more, add text{marks}{same_script}{letters} or lower min_frequency."
             )
 
 
 def core_growth(blueprint: Blueprint, size: int, counts: Counts, cache: Cache) -> Growth:
     params = blueprint.algorithm.params
     sources = [source for source in counts.sources if is_core(source.language, params)]
+    if not sources and (unnamed := [x.name for x in counts.sources if x.language == UNDETERMINED]):
+        raise InputError(
+            f"There is no text in the core language, {params.core_language}, and the language of {named(unnamed)} "
+            f"is not known. {HOW_TO_NAME} To train on it all with no core, set english_core_size=null."
+        )
     if not sources:
         raise InputError(
             f"There is no text in the core language, {params.core_language}. Add some, name another "
@@ -165,11 +177,9 @@ def _factors(params: Params, corpus: Corpus, languages: list[str]) -> dict[str, 
     factors: dict[str, float] = dict.fromkeys(languages, 1)
     if params.script_balanced:
         factors |= group_factors({language: _script_group(language, corpus) for language in languages})
-    for named, weight in params.language_weights.items():
-        if not (matches := _matching(named, languages)):
-            raise InputError(
-                f"language_weights names {named}, but the additions come from {', '.join(languages)}."
-            )
+    for code, weight in params.language_weights.items():
+        if not (matches := _matching(code, languages)):
+            raise InputError(f"language_weights names {code}, but the additions come from {', '.join(languages)}.")
         for language in matches:
             factors[language] *= weight
     return factors

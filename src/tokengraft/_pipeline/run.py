@@ -9,6 +9,7 @@ from typing import Any
 
 from tokengraft._cache import Cache
 from tokengraft._corpus import Corpus, store_corpus
+from tokengraft._errors import InputError
 from tokengraft._files import fingerprint, read_manifest, write_json
 from tokengraft._folders import locked, replacing
 from tokengraft._graft.blueprint import Blueprint, blueprint_for
@@ -52,7 +53,7 @@ class Run:
             self._corpus, self._counts = store_corpus(self.params, self._cache), None
         return self._corpus
 
-    def count(self, corpus: Corpus) -> Counts:
+    def count_words(self, corpus: Corpus) -> Counts:
         """Count each source's words under the recipe's text profile."""
         with self._timed():
             return count_corpus(corpus, self._blueprint.algorithm.profile, self.params, self._cache)
@@ -69,7 +70,10 @@ class Run:
         if (growth := self._core_growth(counts)) is None:
             return self._blueprint.given
         with self._timed(), working("Learning the core"):
-            return joined(growth.start, growth.select(growth.learn()))
+            candidates = growth.learn()
+            if (largest := growth.largest(candidates)) < growth.size:
+                self._check_total(largest, counts)
+            return joined(growth.start, growth.select(candidates))
 
     def save_core(self, core: Vocabulary) -> None:
         self._save_core(core, edited=core != self.learn_core(self.counts()))
@@ -110,7 +114,7 @@ class Run:
         return self._corpus or self.store()
 
     def counts(self) -> Counts:
-        self._counts = self._counts or self.count(self.corpus())
+        self._counts = self._counts or self.count_words(self.corpus())
         return self._counts
 
     def core(self) -> Vocabulary:
@@ -188,7 +192,8 @@ class Run:
         facts = run_facts(self._blueprint, self.corpus(), self._saved) | {
             "inputs_sha256": self._tokenizer_inputs()
         }
-        with self._locked(), layout.replacing_tokenizer(self._tokenizer_folder) as folder, working("Writing"):
+        target = layout.replacing_tokenizer(self._tokenizer_folder, self._folder)
+        with self._locked(), target as folder, working("Writing"):
             write_folder(folder, self._blueprint, core, additions, facts)
         self.save_corpus(self.corpus(), self.counts())
 
@@ -214,6 +219,17 @@ class Run:
 
     def _learn_additions(self, core: Vocabulary) -> Vocabulary:
         return self.select(core, self.learn_candidates(core, self.counts()), self.counts())
+
+    def _check_total(self, core_size: int, counts: Counts) -> None:
+        """Text that cannot fill the core may not fill the rest. Name both sizes, to save a second failed run."""
+        trial = Run(self.params.model_copy(update={"english_core_size": core_size}), self.out)
+        growth = trial._growth(trial.learn_core(counts), counts)
+        if (largest := growth.largest(growth.learn())) < growth.size and not self.params.target_compression:
+            raise InputError(
+                f"This text cannot fill english_core_size or vocab_size. The largest english_core_size that works "
+                f"is {core_size:,}, and the largest vocab_size is then {largest:,}. For more, add text or lower "
+                "min_frequency."
+            )
 
     def _core_inputs(self) -> str:
         growth = self._core_growth(self.counts())

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tokengraft._corpus.discovery import discover
 from tokengraft._export import check_format
-from tokengraft._files import remove, sha256_file
-from tokengraft._folders import LEDGER, check_replaceable, files_in, locked, publish
+from tokengraft._files import remove
+from tokengraft._folders import check_replaceable, files_in, locked, publish
 from tokengraft._graft.blueprint import idle_parameters
 from tokengraft._graft.folder import FILES
 from tokengraft._params import Params
@@ -16,8 +16,6 @@ from tokengraft._pipeline import layout
 from tokengraft._pipeline.run import Run
 from tokengraft._pipeline.saved import FILE, STAGES, keep_edit
 from tokengraft._progress import say
-
-_REPORTS = ("analysis", "notebooks", "book", "exports", "packed")
 
 
 def train(params: Params, out: Path) -> Run:
@@ -58,14 +56,8 @@ def _publish(run: Run) -> None:
         check_replaceable(run.out / staged.name, files_in(staged))
     for stage in STAGES:
         keep_edit(run.out, stage)
-    tokenizer = run.tokenizer_path / "tokenizer.json"
-    before = sha256_file(tokenizer) if tokenizer.is_file() else None
-    with layout.replacing_tokenizer(run.tokenizer_path) as folder:  # a copy, as it may be on another disk
-        shutil.copytree(run._folder / "tokenizer", folder, dirs_exist_ok=True)
+    with layout.replacing_tokenizer(run.tokenizer_path, run.out, [staged.name for staged in folders]) as folder:
+        shutil.copytree(run._folder / "tokenizer", folder, dirs_exist_ok=True)  # it may be on another disk
     layout.write_params(run.params, run.out)
     for staged in folders:
         publish(staged, run.out / staged.name)
-    renewed = {staged.name for staged in folders}
-    older = [f"{name}/" for name in _REPORTS if name not in renewed and (run.out / name / LEDGER).exists()]
-    if older and before != sha256_file(tokenizer):
-        say(f"In {run.out}, {', '.join(older)} still describe the previous tokenizer.")

@@ -1,28 +1,19 @@
-"""The parts of the book that are written from data: the run's summary and the parameter reference."""
+"""The run's summary, for the book's front page."""
 
 import json
 import math
-import types
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any
 
 import yaml
-from pydantic.fields import FieldInfo
 
 from tokengraft._files import read_manifest
 from tokengraft._markup import escape, framed, sentence_html
-from tokengraft._params import Params, Source
+from tokengraft._params import Params, section_of
 from tokengraft._pipeline.chapters import Shorten, shorten_all
 from tokengraft._pipeline.run import Run
 
 SUMMARY_MARKER = "<!-- run summary -->"
 _GROW = "The base's model needs a row for each new token first: see [extending](extend.md#grow-the-embeddings)."
-_KINDS = {
-    str: "text",
-    int: "whole number",
-    float: "number",
-    bool: "`true` or `false`",
-    Source: "[sources](#a-source)",
-}
 
 
 def run_summary(run: Run, shorten: Shorten) -> str:
@@ -51,25 +42,6 @@ def run_summary(run: Run, shorten: Shorten) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def parameter_page() -> str:
-    sections: dict[str, dict[str, FieldInfo]] = {}
-    for name, field in Params.model_fields.items():
-        sections.setdefault(_section(field), {})[name] = field
-    parts = [
-        "# Parameters",
-        "A parameter has the same name in a recipe file, after `--set` and after `papermill -p`. "
-        "A recipe's value replaces the default shown here.",
-        "A whole number may be written `200000`, `200_000`, `2e5` or `200k`, and a list `[de, hi]` or `de,hi`. "
-        "`null` unsets a parameter.",
-        "A recipe file may also say `based_on`, with the name or path of a recipe to [start from](own-data.md).",
-    ]
-    for section, fields in sections.items():
-        parts += [f"## {section}", *(_definition(name, field) for name, field in fields.items())]
-    parts += ["## A source", f"Each item of `sources` is a mapping. {Source.__doc__}"]
-    parts += [_definition(name, field) for name, field in Source.model_fields.items()]
-    return "\n\n".join(parts) + "\n"
-
-
 def _what_was_made(manifest: dict[str, Any]) -> str:
     size, core = manifest["vocab_size_actual"], manifest.get("english_core_size")
     text = f"The recipe `{manifest['recipe_id']}` made a {manifest['algorithm']} tokenizer of {size:,} tokens."
@@ -81,7 +53,7 @@ def _what_was_made(manifest: dict[str, Any]) -> str:
 
 def _how_to_repeat(params: Params, manifest: dict[str, Any], shorten: Shorten) -> str:
     """The recipe, less its defaults and what describes only this machine."""
-    machine = {name for name, field in Params.model_fields.items() if _section(field) == "Machine"}
+    machine = {name for name in Params.model_fields if section_of(name) == "Machine"}
     values = shorten_all(params.model_dump(mode="json", exclude_defaults=True, exclude=machine), shorten)
     if "sources" in values:
         values["sources"] = values.pop("sources")  # the long list goes last
@@ -94,11 +66,6 @@ def _how_to_repeat(params: Params, manifest: dict[str, Any], shorten: Shorten) -
     return f"<p>{claim}</p><details><summary>This run's parameters</summary><pre>{lines}</pre></details>"
 
 
-def _section(field: FieldInfo) -> str:
-    extra: Any = field.json_schema_extra
-    return extra["section"]
-
-
 def _raw(markup: str) -> str:
     """HTML that MyST passes on unread, whatever the text in it."""
     return f"```{{raw}} html\n{framed(markup)}\n```"
@@ -106,29 +73,3 @@ def _raw(markup: str) -> str:
 
 def _one_line(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-
-
-def _definition(name: str, field: FieldInfo) -> str:
-    if field.is_required():
-        default = "required"
-    elif field.default in (None, "", [], {}):
-        default = "unset by default"
-    else:
-        default = "default `" + json.dumps(field.default).replace('"', "") + "`"
-    kind = _kind(field.annotation)
-    return f"`{name}`\n: {field.description}\n\n  *{kind[0].upper()}{kind[1:]}; {default}.*"
-
-
-def _kind(annotation: Any) -> str:
-    """
-    >>> _kind(list[Literal["gguf", "vocab"]]), _kind(int | None)
-    ('list of `gguf`, `vocab`', 'whole number')
-    """
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, Union, types.UnionType):
-        return _kind(arguments[0])
-    if origin is Literal:
-        return "one of " + ", ".join(f"`{value}`" for value in arguments)
-    if origin is list:
-        return "list of " + _kind(arguments[0]).removeprefix("one of ")
-    return "mapping" if origin is dict else _KINDS[annotation]

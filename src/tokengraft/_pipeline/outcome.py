@@ -1,0 +1,60 @@
+"""What `train` and `run` print at the end: what was read, what was made, and whether it repeats an earlier run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tokengraft._files import read_manifest
+from tokengraft._graft.folder import MANIFEST
+from tokengraft._params import Params, load_params, read_recipe
+from tokengraft._pipeline.layout import PARAMS_FILE, saved_run, tokenizer_path
+from tokengraft._pipeline.run import Run
+from tokengraft._wording import counted, named
+
+_PLACES = ("data", "sources", "output_dir")  # what lies there is compared by its hash
+
+
+@dataclass(frozen=True)
+class Original:
+    """The run that is being repeated, as it was before."""
+
+    folder: Path
+    params: Params
+    manifest: dict[str, Any]
+
+
+def original_run(recipe: str | Path) -> Original | None:
+    if (folder := saved_run(recipe)) is None:
+        return None
+    params = load_params(None, read_recipe(folder / PARAMS_FILE))
+    manifest = tokenizer_path(params, folder) / MANIFEST
+    return Original(folder, params, read_manifest(manifest)) if manifest.is_file() else None
+
+
+def outcome(run: Run, original: Original | None) -> str:
+    manifest = read_manifest(run.tokenizer_path / MANIFEST)
+    size, core, sources = manifest["vocab_size_actual"], manifest["english_core_size"], manifest["sources"]
+    languages = list(dict.fromkeys(source["language"] for source in sources))
+    rows = counted(sum(source["rows"] for source in sources), "row")
+    lines = [
+        f"Read {rows} from {counted(len(sources), 'source')} in {named(languages, 8)}",
+        f"{size:,} tokens: a core of {core:,}, and {size - core:,} added",
+    ]
+    if target := manifest["target_compression"]:
+        reached = read_manifest(run.tokenizer_path / "bpe_model.json")["training_stats"]["dev_compression"]
+        verdict = "is reached, with" if reached >= target else "is out of reach: the best is"
+        lines.append(f"The target of {target:g} {verdict} {reached:.3f} characters per token on dev_data")
+    if original:
+        lines.append(_against(original, run.params, manifest))
+    return "\n".join([*lines, f"Tokenizer: {run.tokenizer_path}"])
+
+
+def _against(original: Original, params: Params, manifest: dict[str, Any]) -> str:
+    if manifest["tokenizer_sha256"] == original.manifest["tokenizer_sha256"]:
+        return f"The same tokenizer.json as in {original.folder}"
+    old, new = ({(x["name"], x["sha256"]) for x in each["sources"]} for each in (original.manifest, manifest))
+    causes = [f"the text of {named(texts)}"] if (texts := sorted({name for name, _ in old ^ new})) else []
+    causes += [name for name, value in params if name not in _PLACES and value != getattr(original.params, name)]
+    causes += ["an edit in a notebook"] * original.manifest["edited"]
+    changed = "; ".join(causes) or "dev_data, the base tokenizer or the version of tokengraft"
+    return f"Not the same tokenizer.json as in {original.folder}. What changed: {changed}"
