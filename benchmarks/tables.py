@@ -9,7 +9,7 @@ from pathlib import Path
 from bench import Bench, Job, megabytes, ours, peer
 from measure import Cost, cores, table
 
-V1_SIZE, V1_CORE, LARGER_SIZE, BPE_SIZE = 200_000, 30_000, 250_000, 32_000
+V1_SIZE, V1_CORE, OTHER_SIZES, BPE_SIZE = 200_000, 30_000, (150_000, 250_000), 32_000
 WARM_SIZE = 24_000  # holds the alphabet of many languages
 WORD_CUTS = (50_000, 20_000)
 LARGE_PACK_TOKENS = 500_000_000
@@ -21,13 +21,11 @@ def train(bench: Bench) -> str:
     stock = bench.cost("stock-v1", peer("stock_v1", text, size, core), bench.slow_repeats)
     v1 = _v1_cost(bench)
     _warm(bench, "balanced", _balanced(bench, bench.text("dev"), WARM_SIZE))
-    larger = _v1(bench, cache=bench.folder("v1") / "cache", vocab_size=bench.size(LARGER_SIZE))
-    costs = {
-        "Stock `WordPieceTrainer`, v1 recipe": stock,
-        "`train bekko-v1`": v1,
-        f"The same with {bench.size(LARGER_SIZE):,} tokens, from cached counts": bench.cost("larger", larger),
-        "`train balanced`, tuned on dev text": bench.cost("balanced", _balanced(bench), bench.slow_repeats),
-    }
+    costs = {"Stock `WordPieceTrainer`, v1 recipe": stock, "`train bekko-v1`": v1}
+    for other in map(bench.size, OTHER_SIZES):
+        job = _v1(bench, cache=bench.folder("v1") / "cache", vocab_size=other)
+        costs[f"Then {other:,} tokens, from its cache"] = bench.cost(f"size-{other}", job)
+    costs["`train balanced`, tuned on dev text"] = bench.cost("balanced", _balanced(bench), bench.slow_repeats)
     note = "Every ratio is to the first row. The stock trainer caches nothing, so a rerun costs it that again."
     return table(f"{size:,} WordPiece tokens from {megabytes(text)}", _rows(costs, stock), note)
 

@@ -1,7 +1,8 @@
 """The step cache: results of costly steps, keyed by their inputs and checked by their hashes."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,12 @@ class Cache:
                 write_json(partial / _RECORD, record | {"sha256": fingerprint(record)})
         self.computed.append(step)
         return Entry(folder, facts)
+
+    def stored_inputs(self, step: str) -> Iterator[dict[str, Any]]:
+        """The inputs of each entry of a step, to find one that answers more than was asked."""
+        for path in sorted((self.root / step).glob(f"*/{_RECORD}")):
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                yield dict(json.loads(path.read_bytes())["inputs"])
 
     def _folder(self, step: str, inputs: dict[str, Any]) -> Path:
         return self.root / step / fingerprint(inputs)[:32]

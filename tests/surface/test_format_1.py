@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import needs
 from support.trained import saved, tokens_of
@@ -18,7 +19,7 @@ def stored(tmp_path):
     return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "stored")
 
 
-@pytest.mark.parametrize("name", ["wordpiece", "bpe"])
+@pytest.mark.parametrize("name", ["wordpiece", "balanced", "bpe", "extended"])
 def test_a_run_verifies_and_repeats_from_its_cache(stored, name):
     assert "Verified" in verify(stored / name)
     again = tokengraft.train(stored / name / "params.yml", out=stored / "again")
@@ -44,6 +45,10 @@ def test_an_edit_is_still_there(stored):
     run.save_tokenizer(run.core(), run.additions())
     assert run.manifest()["edited_stages"] == ["extension"]
     assert tokens_of(run) == before
+
+
+def test_an_extension_still_grows_embeddings(stored):
+    assert tokengraft.grow_embeddings(np.ones((300, 2)), stored / "extended").tolist() == [[1, 1]] * 310
 
 
 def test_packed_data_loads(stored):

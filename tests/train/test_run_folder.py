@@ -29,6 +29,18 @@ def test_workers_and_the_cache_change_no_byte(train, dev, tmp_path, recipe):
     assert again._cache.computed == []
 
 
+@pytest.mark.parametrize("recipe", ["bekko-v1", "balanced", "hindi-bpe", "kazakh-bpe", "extend", "extend-bpe"])
+def test_a_smaller_size_learns_nothing_and_gives_the_bytes_of_a_fresh_run(train, tmp_path, recipe):
+    settings, size = {}, "vocab_size"
+    if recipe.startswith("extend"):
+        base = train("kazakh-bpe" if recipe.endswith("bpe") else "bekko-v1", languages="en,de", vocab_size=900)
+        recipe, settings, size = "extend", {"base_tokenizer": base.out}, "new_tokens"
+    smaller = {size: getattr(train(recipe, **settings).params, size) - 60}
+    cached, fresh = (train(recipe, **settings, **smaller, cache_dir=tmp_path / x) for x in ("cache", "empty"))
+    assert cached._cache.computed == ["select"]
+    assert cached.manifest()["files"] == fresh.manifest()["files"]
+
+
 def test_only_what_changed_is_recomputed(train):
     assert set(train("bekko-v1")._cache.computed) == {"store", "count", "learn", "select"}
     assert set(train("bekko-v1", vocab_size=1600)._cache.computed) == {"learn", "select"}

@@ -24,7 +24,9 @@ OTHERS = [*made_up_lines("de"), *made_up_lines("hi"), *made_up_lines("ru")]
 def learned(lines, size, **settings):
     blueprint = blueprint_for(load_params(None, {"text_profile": "bert", **settings}))
     pool = pool_words([("xx", count_lines(lines, blueprint.algorithm.profile))], {})
-    return list(joined(blueprint.given, blueprint.algorithm.learn(blueprint.given, pool, size - 5)).tokens)
+    algorithm, given = blueprint.algorithm, blueprint.given
+    found = algorithm.learn(given, lambda: pool, size - 5)
+    return list(joined(given, algorithm.candidates(given, found, size - 5)).tokens)
 
 
 def at_nearest_size(train, recipe, name="vocab_size", **settings):

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from tokengraft._cache import Cache, Entry
 from tokengraft._corpus.hub import fetch_datasets
 from tokengraft._corpus.languages import is_core
@@ -17,6 +15,7 @@ from tokengraft._corpus.rows import Rows
 from tokengraft._corpus.stored import STEP, StoredSource, cache_inputs, write_source
 from tokengraft._errors import InputError, RunError
 from tokengraft._files import FORMAT_VERSION
+from tokengraft._memory import release_memory
 from tokengraft._parallel import ordered_map
 from tokengraft._params import Params
 from tokengraft._progress import bar
@@ -77,7 +76,7 @@ def store_corpus(params: Params, cache: Cache) -> Corpus:
         stop.set()  # after an error or Ctrl-C, other threads must not go on through a large file
     for plan, entry in fetch_datasets([plan for plan in plans if isinstance(plan.origin, HubDataset)], cache):
         sources[plan.name] = _stored(plan, entry)
-    pa.default_memory_pool().release_unused()
+    release_memory()
     return Corpus([sources[plan.name] for plan in plans], ignored, params)
 
 

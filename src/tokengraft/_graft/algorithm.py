@@ -40,8 +40,12 @@ class Algorithm(ABC):
         """The tokens that follow the special ones before any text is read."""
 
     @abstractmethod
-    def learn(self, core: Vocabulary, pool: Pool, wanted: int) -> Vocabulary:
-        """Tokens that `core` lacks: the alphabet of the pooled words, then merges, about `wanted` in all."""
+    def learn(self, core: Vocabulary, pool: Callable[[], Pool], wanted: int) -> Vocabulary:
+        """The alphabet of the pooled words, then merges, up to `wanted` in all. Asking for more only appends."""
+
+    @abstractmethod
+    def candidates(self, core: Vocabulary, learned: Vocabulary, wanted: int) -> Vocabulary:
+        """Tokens that `core` lacks, from the first `wanted` that were learned."""
 
     @abstractmethod
     def candidates_wanted(self, core: Vocabulary, size: int) -> int:

@@ -16,6 +16,7 @@ from tokengraft._learn.pool import Pool
 from tokengraft._learn.spelling import spell, spell_with
 from tokengraft._learn.tuning import keep_used, tokens_by_size
 from tokengraft._learn.vocabulary import Vocabulary, joined, subset, unmerged, with_facts
+from tokengraft._memory import release_memory
 from tokengraft._progress import bar
 from tokengraft._text.byte_level import (
     BYTE_CHARACTERS,
@@ -50,22 +51,11 @@ class _Bpe(Algorithm):
     def _may_join(self, left: str, right: str) -> bool:
         return True
 
-    def learn(self, core: Vocabulary, pool: Pool, wanted: int) -> Vocabulary:
-        weights, permits = pool.weights(), self.permits or (lambda token: True)
-        symbols, known = self._symbols(pool, weights), set(core.tokens)
-        alphabet = unmerged(sorted(token for token in symbols.values() if token not in known and permits(token)))
-        start = joined(core, alphabet)
-        known.update(alphabet.tokens)
-        if core.merges or self.pretrained:
-            tokens, spelling = list(start.tokens), self._continue(start, pool, weights)
-        else:  # Ids break ties, so they follow the stock trainer's: the whole alphabet by code point.
-            tokens = sorted(known.intersection(symbols.values()))
-            ids = {token: index for index, token in enumerate(tokens)}
-            table = {point: ids[token] for point, token in symbols.items() if token in ids}
-            spelling = spell(pool.words, weights, table, table, self._by_byte)
-        first_id = len(tokens)
-        facts = {"characters": int(pool.words.counts @ pool.words.lengths())}
-        facts["symbols"] = int(spelling.counts @ (np.diff(spelling.ends, prepend=1) - 1))
+    def learn(self, core: Vocabulary, pool: Callable[[], Pool], wanted: int) -> Vocabulary:
+        alphabet, tokens, spelled = self._start(core, pool())
+        release_memory()  # the pool's, which the merge loop can use
+        known, first_id = {*core.tokens, *alphabet.tokens}, len(tokens)
+        permits = self.permits or (lambda token: True)
 
         def accept(left: int, right: int) -> bool:
             token = tokens[left] + tokens[right]
@@ -77,9 +67,28 @@ class _Bpe(Algorithm):
 
         limit = max(0, wanted - len(alphabet))
         with bar("Learning merges", limit, "merge") as progress:
-            merges = learn_merges(spelling, first_id, limit, self.params.min_frequency, accept, progress.update)
+            merges = learn_merges(spelled, first_id, limit, self.params.min_frequency, accept, progress.update)
         joints = tuple(len(tokens[left]) for left in merges[:, 0].tolist())
-        return joined(alphabet, Vocabulary(tuple(tokens[first_id:]), tuple(merges[:, 3].tolist()), joints, facts))
+        return joined(alphabet, Vocabulary(tuple(tokens[first_id:]), tuple(merges[:, 3].tolist()), joints))
+
+    def _start(self, core: Vocabulary, pool: Pool) -> tuple[Vocabulary, list[str], SpelledWords]:
+        """The letters that the core lacks, the tokens that the merge loop starts with, and the words in those."""
+        weights = pool.weights()
+        symbols, known = self._symbols(pool, weights), set(core.tokens)
+        alphabet = unmerged(sorted(filter(self.permits, set(symbols.values()) - known)))
+        start = joined(core, alphabet)
+        if core.merges or self.pretrained:
+            tokens, spelled = list(start.tokens), self._continue(start, pool, weights)
+        else:  # Ids break ties, so they follow the stock trainer's: the whole alphabet by code point.
+            tokens = sorted(set(start.tokens).intersection(symbols.values()))
+            ids = {token: index for index, token in enumerate(tokens)}
+            table = {point: ids[token] for point, token in symbols.items() if token in ids}
+            spelled = spell(pool.words, weights, table, table, self._by_byte)
+        characters = int(pool.words.counts @ pool.words.lengths())
+        return with_facts(alphabet, characters=characters, symbols=spelled.symbols), tokens, spelled
+
+    def candidates(self, core: Vocabulary, learned: Vocabulary, wanted: int) -> Vocabulary:
+        return subset(learned, slice(max(wanted, learned._joints.count(0))))
 
     def _continue(self, start: Vocabulary, pool: Pool, weights: np.ndarray) -> SpelledWords:
         """Each word as the tokens that the existing merges leave. Fallback bytes and unknowns join nothing."""

@@ -11,12 +11,13 @@ from tokengraft._graft.algorithm import Algorithm, DevText, Spec, template
 from tokengraft._learn.alphabet import common_characters, covered_scripts, parse_characters, text_alphabet
 from tokengraft._learn.fairness import Fairness
 from tokengraft._learn.longest_match import Matcher
-from tokengraft._learn.merge_loop import learn_merges
+from tokengraft._learn.merge_loop import SpelledWords, learn_merges
 from tokengraft._learn.pool import Pool, pool_words
 from tokengraft._learn.selection import parts_of, select_tokens
 from tokengraft._learn.spelling import spell
 from tokengraft._learn.vocabulary import PART, Vocabulary, subset
 from tokengraft._limits import MAX_VOCAB_SIZE
+from tokengraft._memory import release_memory
 from tokengraft._progress import bar, say
 from tokengraft._text.profiles import MAX_WORD_CHARACTERS, TextProfile
 from tokengraft._text.splitting import count_lines, count_words
@@ -50,31 +51,37 @@ class WordPiece(Algorithm):
     def base_tokens(self) -> list[str]:
         return []
 
-    def learn(self, core: Vocabulary, pool: Pool, wanted: int) -> Vocabulary:
+    def learn(self, core: Vocabulary, pool: Callable[[], Pool], wanted: int) -> Vocabulary:
         """A WordPiece token stands on its own, so learning starts from the letters and not from the core."""
-        weights, prefix = pool.weights(), self._prefix
-        letters, inner = self._alphabet(pool, weights)
-        tokens = [*letters, *(prefix + letter for letter in inner)]
-        first = {ord(letter): index for index, letter in enumerate(letters)}
-        later = {ord(letter): len(letters) + index for index, letter in enumerate(inner)}
-        as_stock = not (self.profile.loses_no_word or self.pretrained)
+        tokens, spelled = self._spelled(pool())
+        release_memory()  # the pool's, which the merge loop can use
         # There is no telling how many merges it takes to get enough permitted tokens.
         alphabet, limit = len(tokens), MAX_VOCAB_SIZE if self.permits else max(0, wanted - len(tokens))
         with bar("Learning merges", None if self.permits else limit, "merge") as progress:
-            merges = learn_merges(
-                spell(pool.words, weights, first, later, delete_unknown=as_stock),
-                alphabet,
-                limit,
-                self.params.min_frequency,
-                advance=progress.update,
-            )
+            merges = learn_merges(spelled, alphabet, limit, self.params.min_frequency, advance=progress.update)
+        bare = len(self._prefix)
         for left, right in zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True):
-            tokens.append(tokens[left] + tokens[right][len(prefix) :])
-        counts = [0] * alphabet + merges[:, 3].tolist()
+            tokens.append(tokens[left] + tokens[right][bare:])
+        counts = (0,) * alphabet + tuple(merges[:, 3].tolist())
+        learned = Vocabulary(tuple(tokens), counts, (0,) * len(tokens), {"alphabet": alphabet})
         if self.permits:
-            kept = [index for index, token in enumerate(tokens) if self.permits(token)][: max(wanted, alphabet)]
-            tokens, counts = [tokens[index] for index in kept], [counts[index] for index in kept]
-        found = dict(zip(tokens, counts, strict=True))
+            kept = [index for index, token in enumerate(tokens) if self.permits(token)]
+            return subset(learned, kept[: max(wanted, alphabet)])
+        return learned
+
+    def _spelled(self, pool: Pool) -> tuple[list[str], SpelledWords]:
+        """The first tokens, and the words in those."""
+        weights = pool.weights()
+        letters, inner = self._alphabet(pool, weights)
+        first = {ord(letter): index for index, letter in enumerate(letters)}
+        later = {ord(letter): len(letters) + index for index, letter in enumerate(inner)}
+        as_stock = not (self.profile.loses_no_word or self.pretrained)
+        spelled = spell(pool.words, weights, first, later, delete_unknown=as_stock)
+        return [*letters, *(self._prefix + letter for letter in inner)], spelled
+
+    def candidates(self, core: Vocabulary, learned: Vocabulary, wanted: int) -> Vocabulary:
+        learned, prefix = subset(learned, slice(max(wanted, learned._facts["alphabet"]))), self._prefix
+        found = dict(zip(learned.tokens, learned._counts, strict=True))
         if self.params.candidate_factor > 1:
             parts = parts_of(
                 [token for token, count in found.items() if count and len(token) <= _LONGEST_SPLIT], prefix

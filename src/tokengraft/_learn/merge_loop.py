@@ -29,16 +29,16 @@ class SpelledWords(NamedTuple):
     """Words as first symbols: GAP, a word, GAP, ..., GAP. Words of equal weight should be adjacent."""
 
     cells: np.ndarray
-    ends: np.ndarray  # word i ends just before cell ends[i]
-    weights: np.ndarray  # what ranks pairs
-    counts: np.ndarray  # what min_frequency applies to
+    # A run is a stretch of words with one weight, which ranks pairs, and one count, which min_frequency
+    # applies to. Its row is (end cell, weight, count).
+    runs: np.ndarray
+    symbols: int  # in the text, each word as often as it occurs
 
 
 class _State(NamedTuple):
     # A token covers span[token] cells, and its id stands in the first and the last of them.
     cells: np.ndarray
     span: np.ndarray
-    # A run is a stretch of words with one weight and count: rows of (end cell, weight, count).
     runs: np.ndarray
     first_run: np.ndarray  # for each block of cells
     heap: np.ndarray
@@ -63,7 +63,6 @@ def learn_merges(
     `accept` is asked before each merge, and a pair that it refuses is never offered again.
     """
     state = _start(spelling, first_id, min(limit, len(spelling.cells)), min_frequency)
-    del spelling
     sizes, last_id = state.sizes, len(state.span)
     arrays = tuple(state)  # Numba takes a plain tuple much faster than a named one
     while sizes[_TOKENS] < last_id and _settle(arrays):
@@ -81,11 +80,7 @@ def learn_merges(
 
 
 def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int) -> _State:
-    cells, ends, weights, counts = spelling
-    closes_run = np.ones(len(ends), np.bool_)
-    closes_run[:-1] = (weights[1:] != weights[:-1]) | (counts[1:] != counts[:-1])
-    runs = np.stack([ends[closes_run], weights[closes_run], counts[closes_run]], axis=1)
-    tokens = first_id + limit
+    cells, runs, tokens = spelling.cells, spelling.runs, first_id + limit
     state = _State(
         cells=cells,
         span=np.ones(tokens, np.int32),

@@ -34,7 +34,7 @@ def spell(
     # NumPy asks the system for huge pages and Numba does not, and the merge loop reads cells at random.
     cells = np.empty(len(words.data) + len(words) + 1, np.int32)
     size, ends = _spell(words.data, words.offsets, order, ids, by_byte, cells)
-    return SpelledWords(cells[:size], ends, weights[order], words.counts[order])
+    return _in_runs(cells[:size], ends, weights[order], words.counts[order])
 
 
 def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[int]]) -> SpelledWords:
@@ -48,7 +48,15 @@ def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[i
         return ids
 
     cells = np.fromiter(chain([GAP], chain.from_iterable(map(closed, words.take(order).texts()))), np.int32)
-    return SpelledWords(cells, np.array(ends[1:], np.int64), weights[order], words.counts[order])
+    return _in_runs(cells, np.array(ends[1:], np.int64), weights[order], words.counts[order])
+
+
+def _in_runs(cells: np.ndarray, ends: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> SpelledWords:
+    """Word i ends, with its GAP, just before cell ends[i]."""
+    closes_run = np.ones(len(ends), np.bool_)
+    closes_run[:-1] = (weights[1:] != weights[:-1]) | (counts[1:] != counts[:-1])
+    runs = np.stack([ends[closes_run], weights[closes_run], counts[closes_run]], axis=1)
+    return SpelledWords(cells, runs, int(counts @ (np.diff(ends, prepend=1) - 1)))
 
 
 @kernel

@@ -73,12 +73,15 @@ def sweep(recipe: str, overrides: dict, vary: dict[str, list[str]], out: Path) -
     _check_out(out)
     check_inputs(next(iter(variants.values())))
     with locked(out):
-        folders = {}
-        for number, (label, params) in enumerate(variants.items(), start=1):
+        folders = {
+            label: (out / "runs" / _folder_name(label, n)).absolute() for n, label in enumerate(variants, 1)
+        }
+        # The smaller ones then find their merges in the cache.
+        largest_first = sorted(variants, key=lambda x: -(variants[x].new_tokens or variants[x].vocab_size))
+        for number, label in enumerate(largest_first, start=1):
             say(f"[{number}/{len(variants)}] {label}")
-            folders[label] = (out / "runs" / _folder_name(label, number)).absolute()
             try:
-                train(params, folders[label])
+                train(variants[label], folders[label])
             except InputError as error:
                 raise InputError(f"With {label}: {error}") from None
         # Rows that follow the longest training text follow every other too.

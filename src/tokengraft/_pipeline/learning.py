@@ -72,7 +72,6 @@ class Growth:
         return self._params.pick(*_LEARN_PARAMETERS) | {
             "version": _VERSION,
             "algorithm": algorithm.name,
-            "parts": self._params.candidate_factor > 1,
             "base": base and sha256_file(base.path),
             "start": digest(self.start),
             "counts": [[source.language, source._key] for source in self.sources],
@@ -86,9 +85,18 @@ class Growth:
         selecting = {"size": self.size, "dev": fingerprint(self.dev), **self._params.pick(*_SELECT_PARAMETERS)}
         return self._learn_inputs | selecting
 
-    def learn(self) -> Vocabulary:
-        wanted, learn = self._learn_inputs["wanted"], self.blueprint.algorithm.learn
-        return self._cached("learn", self._learn_inputs, lambda: learn(self.start, self._pool(), wanted))
+    @cached_property
+    def candidates(self) -> Vocabulary:
+        """A longer result in the cache begins with this one, so a smaller size needs no learning."""
+        algorithm, wanted = self.blueprint.algorithm, self._learn_inputs["wanted"]
+        longer = (
+            other
+            for other in self.cache.stored_inputs("learn")
+            if other | {"wanted": wanted} == self._learn_inputs and other["wanted"] >= wanted
+        )
+        inputs = min(longer, key=lambda other: other["wanted"], default=self._learn_inputs)
+        learned = self._cached("learn", inputs, lambda: algorithm.learn(self.start, self._pool, inputs["wanted"]))
+        return algorithm.candidates(self.start, learned, wanted)
 
     def select(self, candidates: Vocabulary) -> Vocabulary:
         self._check_size(candidates)

@@ -70,7 +70,7 @@ class Run:
         if (growth := self._core_growth(counts)) is None:
             return self._blueprint.given
         with self._timed(), working("Learning the core"):
-            candidates = growth.learn()
+            candidates = growth.candidates
             if (largest := growth.largest(candidates)) < growth.size:
                 self._check_total(largest, counts)
             return joined(growth.start, growth.select(candidates))
@@ -84,7 +84,7 @@ class Run:
     def learn_candidates(self, core: Vocabulary, counts: Counts) -> Vocabulary:
         """Tokens that the core lacks, in the order in which the merge loop found them."""
         with self._timed(), working("Learning candidates"):
-            return self._growth(core, counts).learn()
+            return self._growth(core, counts).candidates
 
     def select(self, core: Vocabulary, candidates: Vocabulary, counts: Counts) -> Vocabulary:
         """The candidates that get an id."""
@@ -224,7 +224,7 @@ class Run:
         """Text that cannot fill the core may not fill the rest. Name both sizes, to save a second failed run."""
         trial = Run(self.params.model_copy(update={"english_core_size": core_size}), self.out)
         growth = trial._growth(trial.learn_core(counts), counts)
-        if (largest := growth.largest(growth.learn())) < growth.size and not self.params.target_compression:
+        if (largest := growth.largest(growth.candidates)) < growth.size and not self.params.target_compression:
             raise InputError(
                 f"This text cannot fill english_core_size or vocab_size. The largest english_core_size that works "
                 f"is {core_size:,}, and the largest vocab_size is then {largest:,}. For more, add text or lower "
