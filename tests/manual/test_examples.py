@@ -50,8 +50,9 @@ def start(tmp_path_factory):
 @pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "bash", "python")))
 def test_the_examples_run(page, start, tmp_path):
     examples = blocks(page, "bash", "python")
-    if any("import torch" in code for _, code in examples):
+    if "`torch`" in PAGES[page]:
         needs.module("torch")
+    if "distilgpt2" in PAGES[page]:
         needs.hub_tokenizer("distilbert/distilgpt2")
     shutil.copytree(start, tmp_path / "work")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -258,7 +258,11 @@ def _merged_examples(analysis: Analysis, names: list[str]) -> None:
     merged = analysis.measurements[name].merged_words
     rows = [
         {"Language": language, "Share": share}
-        | {f"The same word to {name}": ";  ".join(" = ".join(group[:4]) for group in merged[language].examples)}
+        | {
+            f"Words that {name} makes the same": ";  ".join(
+                " = ".join(group[:4]) for group in merged[language].examples
+            )
+        }
         for language, share in analysis.column(name, "merged_word_share", analysis.charted).items()
         if share
     ]

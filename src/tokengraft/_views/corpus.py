@@ -90,7 +90,7 @@ def word_counts(corpus: Corpus, counts: Counts) -> None:
         display.chart(
             chart.mark_bar()
             .encode(
-                alt.X("distinct:Q", title="Distinct words").axis(format="~s", tickCount=6),
+                alt.X("distinct:Q", title="Distinct words", axis=display.count_axis()),
                 alt.Y("source:N", sort=None, title=None),
                 tooltip=["source:N", alt.Tooltip("distinct:Q", format=","), alt.Tooltip("words:Q", format=",")],
             )
@@ -116,7 +116,7 @@ def document_lengths(survey: Survey) -> None:
     chart = alt.Chart(alt.Data(values=values), title=f"How long are the {noun}?").mark_bar()
     display.chart(
         chart.encode(
-            alt.X("rows:Q", title=noun.capitalize()).axis(format="~s", tickCount=6, tickMinStep=1),
+            alt.X("rows:Q", title=noun.capitalize(), axis=display.count_axis()),
             alt.Y("bytes:N", sort=None, title="UTF-8 bytes"),
             tooltip=["bytes:N", alt.Tooltip("rows:Q", format=","), alt.Tooltip("share:Q", format=".1%")],
         ).properties(height=display.bar_height(len(values)))
@@ -135,14 +135,13 @@ def script_mix(survey: Survey) -> None:
         return display.note("The text has no letters of any script: only digits, punctuation and symbols.")
     display.chart(_script_chart(items[:_CHARTED_SOURCES]))
     leading = Counter(next(iter(item.scripts)) for item in items)
-    (script, number), *others = leading.most_common()
+    script, number = leading.most_common(1)[0]
     parts = [f"{percent(share)} {script}" for script, share in list(items[0].scripts.items())[:3] if share >= 0.01]
     if len(items) == 1:
         return display.note(f"The letters of {quoted(items[0].source.name)} are {', '.join(parts)}.")
     summary = f"{script} is the main script in {number:,} of the {len(items):,} sources"
-    rest = f", and the rest have {counted(len(others), 'other')}" if others else ""
     mixed = f" The most mixed is {quoted(items[0].source.name)}: {', '.join(parts)}." if parts[1:] else ""
-    display.note(f"{summary}{rest}.{mixed}{_cut_short(len(items))}")
+    display.note(f"{summary}.{mixed}{_cut_short(len(items))}")
 
 
 def corpus_warnings(survey: Survey) -> None:

@@ -67,6 +67,11 @@ def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
     )
 
 
+def count_axis() -> Any:
+    """Whole numbers, written as 0, 500 and 20k."""
+    return {"labelExpr": "format(datum.value, '~s')", "tickCount": 6, "tickMinStep": 1}
+
+
 def bar_height(rows: int) -> int:
     """The height in pixels at which a chart of horizontal bars has room for every label."""
     return max(rows, 1) * (24 if rows <= 12 else 17)

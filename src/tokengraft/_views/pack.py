@@ -76,7 +76,7 @@ def _source_chart(rows: list[dict]) -> None:
     chart = alt.Chart(alt.InlineData(values=rows), title="Which sources give the most tokens?").mark_bar()
     display.chart(
         chart.encode(
-            x=alt.X("tokens:Q", title="Tokens").axis(format="~s", tickCount=6),
+            x=alt.X("tokens:Q", title="Tokens", axis=display.count_axis()),
             y=alt.Y("source:N", sort="-x", title=None),
             tooltip=["source:N", alt.Tooltip("tokens:Q", format=","), alt.Tooltip("documents:Q", format=",")],
         ).properties(height=display.bar_height(len(rows)))
