@@ -20,6 +20,11 @@ def project_root() -> Path | None:
     return None
 
 
+def working_folders() -> list[Path]:
+    """Where a relative path may start. JupyterLab runs a notebook in notebooks/, one below the project."""
+    return [Path.cwd(), project_root() or Path.cwd()]
+
+
 def asset_folder(name: str) -> Path:
     project = project_root()
     return project / name if project and (project / name).is_dir() else bundled_root() / name

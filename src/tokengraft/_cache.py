@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,12 +43,11 @@ class Cache:
     def find(self, step: str, inputs: dict[str, Any]) -> Entry | None:
         """The entry, if it is there and whole."""
         folder = self._folder(step, inputs)
+        if (record := _read_record(folder)) is None:
+            return None
         try:
-            record = json.loads((folder / _RECORD).read_bytes())
-            whole = record.pop("sha256") == fingerprint(record) and all(
-                checksum_file(folder / name) == checksum for name, checksum in record["files"].items()
-            )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            whole = all(checksum_file(folder / name) == checksum for name, checksum in record["files"].items())
+        except OSError:
             return None
         return Entry(folder, record["facts"]) if whole else None
 
@@ -80,9 +78,16 @@ class Cache:
 
     def stored_inputs(self, step: str) -> Iterator[dict[str, Any]]:
         """The inputs of each entry of a step, to find one that answers more than was asked."""
-        for path in sorted((self.root / step).glob(f"*/{_RECORD}")):
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                yield dict(json.loads(path.read_bytes())["inputs"])
+        records = (_read_record(path.parent) for path in sorted((self.root / step).glob(f"*/{_RECORD}")))
+        return (record["inputs"] for record in records if record)
 
     def _folder(self, step: str, inputs: dict[str, Any]) -> Path:
         return self.root / step / fingerprint(inputs)[:32]
+
+
+def _read_record(folder: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads((folder / _RECORD).read_bytes())
+        return record if record.pop("sha256") == fingerprint(record) else None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None

@@ -25,7 +25,8 @@ class _CompileNotice(event.Listener):
         self._open: list[Any] = []  # a kernel's helpers compile inside it, and get no bar of their own
 
     def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__) and not self._open
+        module = str(getattr(started.data["dispatcher"].py_func, "__module__", None))
+        ours = module.startswith("tokengraft.") and not self._open
         self._open.append(working("Compiling, once for each installation") if ours else None)
 
     def on_end(self, ended: event.Event) -> None:

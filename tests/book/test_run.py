@@ -1,5 +1,6 @@
 """A recipe, from the command to its book."""
 
+import html
 import json
 import os
 import re
@@ -7,14 +8,17 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import yaml
+from markdown_it import MarkdownIt
 from nbformat.sign import NotebookNotary
 from support import needs
-from support.books import SMALL_FLAGS, outputs, overflows, reading, tooltip, visit, write_notebook
+from support.books import SMALL, SMALL_FLAGS, outputs, overflows, reading, tooltip, visit, write_notebook
 from support.cli import COMMAND, tokengraft
 from tokenizers import Tokenizer
 
 from tokengraft import train
 from tokengraft._params import Params, Source
+from tokengraft._pipeline.front_page import run_summary
 from tokengraft._pipeline.job import recipe_notebooks
 
 CHAPTERS = ["01_corpus", "02_english_core", "03_extension", "04_merge", "05_analysis"]
@@ -62,6 +66,16 @@ def test_the_front_pages_parameters_repeat_the_run(small_run, browser, tmp_path)
         (tmp_path / "again.yml").write_text(page.locator("#how-to-repeat-it pre").text_content())
         stated = page.locator("#how-to-repeat-it code").last.inner_text()
     assert train(tmp_path / "again.yml", out=tmp_path / "out").manifest()["tokenizer_sha256"] == stated
+
+
+def test_a_parameter_stays_text_on_the_front_page(tmp_path):
+    template = "a\n```\n# Heading\n```{include} plain.py\n```\n<script>"
+    run = train(out=tmp_path, chat_template=template, **SMALL)
+    tokens = MarkdownIt().parse(run_summary(run, str))
+    assert not [token for token in tokens if token.type == "inline" and "Heading" in token.content]
+    (listing,) = [token.content for token in tokens if "<details>" in token.content]
+    recipe = yaml.safe_load(html.unescape(re.search("<pre>(.*)</pre>", listing)[1]))
+    assert recipe["chat_template"] == template and "<script>" not in listing
 
 
 def test_charts_draw_and_show_tooltips_from_disk(small_run, browser):

@@ -103,7 +103,7 @@ def test_ctrl_c(root, story, at):
     check_recovery(root, story)
 
 
-@pytest.mark.parametrize("at", landmarks("select")[:9:2])
+@pytest.mark.parametrize("at", [*landmarks("select")[:7:2], pytest.param(LANDMARKS["after the swap"], marks=SLOW)])
 def test_full_disk(root, story, at):
     victim = strike(root, TRAIN, "full disk", at)
     assert victim.wait() == 1

@@ -33,7 +33,10 @@ def _wordpiece(lines, size, specials, limit_alphabet):
 
 def stock_wordpiece(lines, size, limit_alphabet=16_000):
     """A first pass finds the alphabet. Listing it as special tokens then fixes the ids that break ties."""
-    alphabet = _wordpiece(lines, 0, SPECIALS, limit_alphabet)[len(SPECIALS) :]
+    distinct = {word for line in lines for word in line.split()}
+    alphabet = _wordpiece(distinct, 0, SPECIALS, limit_alphabet)[len(SPECIALS) :]
+    if len([token for token in alphabet if len(token) == 1]) >= limit_alphabet:  # then frequencies matter
+        alphabet = _wordpiece(lines, 0, SPECIALS, limit_alphabet)[len(SPECIALS) :]
     ordered = sorted(alphabet, key=lambda token: (len(token), token))
     return _wordpiece(lines, size, SPECIALS + ordered, limit_alphabet)
 

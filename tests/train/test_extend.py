@@ -117,7 +117,7 @@ def test_only_padding_rows_are_given_to_new_tokens(train, tmp_path):
     padded = np.random.default_rng(0).normal(size=(512, 4))
     with pytest.warns(UserWarning, match="padding, and new tokens get 12"):
         assert np.array_equal(grow_embeddings(padded, run), grow_embeddings(padded[:500], run.out))
-    with pytest.raises(InputError, match=r"500 tokens, but got float64 of shape \(5000, 4\)"):
+    with pytest.raises(InputError, match=r"1,524 if it is padded\), but got float64 of shape \(5000, 4\)"):
         grow_embeddings(np.zeros((5000, 4)), run)
     with pytest.raises(InputError, match="but got a Tokenizer"):
         grow_embeddings(padded, raw(run))

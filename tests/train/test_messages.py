@@ -4,6 +4,8 @@ import re
 import shutil
 
 import pytest
+from numba import int64
+from numba.experimental import jitclass
 from support.cli import tokengraft as command
 from support.text import made_up_lines, write_lines
 
@@ -39,7 +41,10 @@ def test_a_repeat_says_whether_it_is_the_same_and_what_changed(said, corpus, tmp
     again = said("train", "runs/kazakh-bpe")
     assert "The same tokenizer.json" in again and "kazakh-bpe-repeat" in again
     write_lines(text, {"de": made_up_lines("de", seed=9)})
-    assert "What changed: the text of de; vocab_size" in said("train", "runs/kazakh-bpe", "--vocab-size", 510)
+    changed = said("train", "runs/kazakh-bpe", "--vocab-size", 510, "--set", "workers=1")
+    assert "What changed: the text of de; vocab_size\n" in changed
+    (tmp_path / "runs/kazakh-bpe/tokenizer/manifest.json").write_text("{")
+    assert "tokenizer.json as" not in said("train", "runs/kazakh-bpe", "--out", "runs/kazakh-bpe")
 
 
 def test_files_that_look_like_text_are_not_dropped_in_silence(said, tmp_path):
@@ -110,12 +115,30 @@ def test_a_notebook_finds_the_projects_paths_from_its_own_folder(train, corpus, 
         assert opened.out.resolve() == run.out
         assert opened.params.eval_data == str(tmp_path / "held-out")
         assert opened.params.baselines == [str(run.out), "owner/model"]
+    (tmp_path / "params" / "mine.yml").write_text("data: held-out")
+    assert open_run({"recipe": "params/mine.yml"}).params.data == str(tmp_path / "held-out")
+    (tmp_path / "demo").mkdir()
+    sources = [{"language": "de", "path": "held-out/de.txt"}]
+    opened = open_run({"recipe": "demo", "out": "runs/new", "sources": sources, "baselines": "runs/mine,a/b"})
+    assert (opened.out, opened.params.baselines) == (tmp_path / "runs" / "new", [str(run.out), "a/b"])
+    assert opened.params.sources[0].path == str(tmp_path / "held-out" / "de.txt")
 
 
 def test_a_run_says_when_it_overrules_a_notebooks_first_cell(train, monkeypatch, capsys):
     monkeypatch.setenv(STAGING_VARIABLE, str(train("kazakh-bpe").out))
     assert open_run({"vocab_size": 1400, "min_frequency": 2}).params.vocab_size == 1500
     assert "ignores a notebook's own vocab_size." in capsys.readouterr().err
+
+
+def test_the_users_own_numba_code_still_compiles(train):
+    train("kazakh-bpe")
+
+    @jitclass([("size", int64)])
+    class Box:
+        def __init__(self):
+            self.size = 3
+
+    assert Box().size == 3
 
 
 def test_the_version_is_printed(said):

@@ -119,11 +119,11 @@ def plan_corpus(params: Params) -> tuple[list[Plan], list[str]]:
 def find_by_language(where: str, params: Params, languages: list[str] | None) -> tuple[list[Found], list[str]]:
     """The data at `where` in these languages, or in all. Each item has a language."""
     found, ignored = discover(where)
+    if unread := [name for name in ignored if looks_like_a_source(name)]:
+        say_once(f"Ignoring {named(unread)} in {where}. If that is plain text, give it the suffix .txt.")
     folder = Path(os.path.abspath(os.path.expanduser(where)))
     if folder in found[0].path.parents:
         found, strays = by_layout(found, folder)
-        if unread := [name for name in ignored if looks_like_a_source(name)]:
-            say_once(f"Ignoring {named(unread)} in {where}. If that is plain text, give it the suffix .txt.")
         if names := [printable(item.path.relative_to(folder).as_posix()) for item in strays]:
             say_once(f"Ignoring {named(names)} in {where}. {HOW_TO_NAME}")
             ignored += names

@@ -46,8 +46,8 @@ def grow_embeddings(matrix: Any, tokenizer: str | Path, seed: int) -> np.ndarray
     most = size + max(_MOST_PADDING, len(tokens))
     if matrix.ndim != 2 or not size <= len(matrix) <= most or matrix.dtype.kind in "iub":
         raise InputError(
-            f"Expected a matrix of floats with a row for each of the base's {size:,} tokens, "
-            f"but got {matrix.dtype} of shape {matrix.shape}."
+            f"Expected a matrix of floats with a row for each of the base's {size:,} tokens "
+            f"(or up to {most:,} if it is padded), but got {matrix.dtype} of shape {matrix.shape}."
         )
     if spare := min(len(matrix) - size, len(tokens)):
         warnings.warn(

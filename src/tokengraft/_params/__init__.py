@@ -1,6 +1,6 @@
 """A recipe, validated."""
 
-from tokengraft._params.model import PROFILES, Params, Source, section_of
+from tokengraft._params.model import NOT_TRAINING, PROFILES, Params, Source, section_of
 from tokengraft._params.recipes import (
     is_saved_params,
     load_params,
@@ -11,6 +11,7 @@ from tokengraft._params.recipes import (
 from tokengraft._params.values import language_code
 
 __all__ = [
+    "NOT_TRAINING",
     "PROFILES",
     "Params",
     "Source",

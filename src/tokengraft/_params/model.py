@@ -223,6 +223,13 @@ class Params(_Model):
         return self.model_dump(mode="json", include=set(names))
 
 
+# Parameters that leave the vocabulary as it is.
+NOT_TRAINING = (
+    *("eval_data", "retrieval_data", "baselines", "exports", "pack", "block_size", "append_eos"),
+    *("validation_share", "seed", "workers", "scheduler", "cache_dir", "output_dir", "recipe_id"),
+)
+
+
 def section_of(name: str) -> str:
     extra: Any = Params.model_fields[name].json_schema_extra
     return extra["section"]

@@ -3,7 +3,7 @@
 import difflib
 import glob
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import NoneType
 from typing import Any, get_args
@@ -11,7 +11,7 @@ from typing import Any, get_args
 import yaml
 from pydantic import ValidationError
 
-from tokengraft._assets import asset_folder, bundled_root
+from tokengraft._assets import asset_folder, bundled_root, working_folders
 from tokengraft._errors import InputError
 from tokengraft._files import FORMAT_VERSION, write_text
 from tokengraft._limits import MAX_NESTING, MAX_RECIPE_BYTES
@@ -20,7 +20,7 @@ from tokengraft._params.values import parse_yaml
 
 _HEADER = "# Written by tokengraft: every parameter of this run. Run this file to repeat it.\n"
 _BASED_ON = "based_on"
-PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
+_PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
 _ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
 
 
@@ -28,7 +28,7 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
     """The recipe (a file, a bundled name, or None for the defaults) with each layer of overrides on top."""
     values: dict[str, Any] = {}
     from_files = [] if recipe is None else _recipe_layers(find_recipe(recipe))
-    for given in (*from_files, *(_prepare(layer, Path.cwd()) for layer in layers)):
+    for given in (*from_files, *(prepare(layer, [Path.cwd()]) for layer in layers)):
         if any(given.get(text) and given[text] != values.get(text) for text in ("data", "sources")):
             values |= dict.fromkeys(_ROW_LIMITS)  # they were meant for other text
         if given.get("sources"):
@@ -98,7 +98,7 @@ def read_recipe(path: Path) -> dict[str, Any]:
         raise InputError(f"The recipe {path} has a newer format_version. Upgrade tokengraft to run it.")
     try:
         parent = {_BASED_ON: values.pop(_BASED_ON)} if _BASED_ON in values else {}
-        return parent | _prepare(values, path.parent)
+        return parent | prepare(values, [path.parent, *working_folders()])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -114,11 +114,11 @@ def is_saved_params(path: Path) -> bool:
         return file.readline(200).strip() == _HEADER.strip().encode()
 
 
-def is_null(value: Any) -> bool:
+def _is_null(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower() in ("", "null", "none")
 
 
-def _prepare(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
+def prepare(values: Mapping[str, Any], folders: Sequence[Path]) -> dict[str, Any]:
     """Check the names, read `null`, and anchor paths, so that the values mean the same in any folder."""
     prepared = {}
     for name, value in values.items():
@@ -127,43 +127,45 @@ def _prepare(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
             raise InputError(f"Unknown parameter {name!r}.{hint}")
         field = Params.model_fields[name]
         optional = NoneType in get_args(field.annotation) or field.default in ([], {})
-        if optional and is_null(value):
+        if optional and _is_null(value):
             value = None
-        prepared[name] = _anchor_paths(name, value, base)
+        prepared[name] = _anchor_paths(name, value, folders)
     return prepared
 
 
-def _anchor_paths(name: str, value: Any, base: Path) -> Any:
-    if name in PATHS:
+def _anchor_paths(name: str, value: Any, folders: Sequence[Path]) -> Any:
+    if name in _PATHS:
         if isinstance(value, list | tuple):
             raise InputError(f"{name} takes one path. For several files, give their folder or a glob.")
-        return _anchor(value, base)
+        return anchor(value, folders)
     if name == "base_tokenizer":
-        return _anchor(value, base, may_be_hub_name=True)
+        return anchor(value, folders, may_be_hub_name=True)
     if name in ("baselines", "sources") and isinstance(value, str):
         try:
             value = parse_yaml(value if value.lstrip().startswith("[") else f"[{value}]")
         except ValueError as error:
             raise InputError(f"{name} is {error}.") from None
     if name == "baselines" and isinstance(value, list | tuple):
-        return [_anchor(item, base, may_be_hub_name=True) for item in value]
+        return [anchor(item, folders, may_be_hub_name=True) for item in value]
     if name == "sources" and isinstance(value, list | tuple):
         return [
-            item | {"path": _anchor(item.get("path"), base)} if isinstance(item, dict) else item for item in value
+            item | {"path": anchor(item.get("path"), folders)} if isinstance(item, dict) else item
+            for item in value
         ]
     return value
 
 
-def _anchor(value: Any, base: Path, may_be_hub_name: bool = False) -> Any:
-    """A relative path starts at `base` (the recipe's folder) if it exists there, else at the working folder."""
+def anchor(value: Any, folders: Sequence[Path], may_be_hub_name: bool = False) -> Any:
+    """A relative path starts at the first of the folders where it exists, or else at the last."""
     if not isinstance(value, str | os.PathLike) or "\0" in str(value) or not str(value).isprintable():
         return value
     path = os.path.expanduser(value)
-    for folder in (base, Path.cwd()):
+    for folder in folders:
         found = os.path.lexists(folder / path) or next(glob.iglob(path, root_dir=folder, recursive=True), None)
         if found:
             return os.path.normpath(folder / path)
-    return str(value) if may_be_hub_name else os.path.normpath(Path.cwd() / path)
+    start = Path.cwd() if path.startswith("..") else folders[-1]
+    return str(value) if may_be_hub_name else os.path.normpath(start / path)
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:

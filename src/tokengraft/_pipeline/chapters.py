@@ -43,6 +43,8 @@ def path_shortener(out: Path, paths: Iterable[str]) -> Shorten:
     >>> shorten = path_shortener(Path.cwd() / "runs" / "x", ["/mnt/private/news"])
     >>> shorten(f"{Path.cwd()}/runs/x/tokenizer, from /mnt/private/news/de.txt")
     'runs/x/tokenizer, from .../news/de.txt'
+    >>> shorten(f"data: {Path.cwd()}")
+    'data: .'
     """
     here = Path.cwd()
     short = {f"{folder}{os.sep}": name for folder, name in ((Path.home(), f"~{os.sep}"), (here, ""))}
@@ -52,10 +54,15 @@ def path_shortener(out: Path, paths: Iterable[str]) -> Shorten:
         if path.is_absolute() and not path.is_relative_to(here):
             short[f"{path.parent}{os.sep}"] = f"...{os.sep}"
     short = {long: name for long, name in short.items() if len(Path(long).parts) > 1}
+    if len(here.parts) > 1:
+        short[str(here)] = "."
     short |= {html.escape(long): name for long, name in short.items()}
     if not short:
         return str
-    pattern = re.compile(r"(?<![\w/<.])(?:" + "|".join(map(re.escape, sorted(short, key=len, reverse=True))) + ")")
+    ends = (
+        re.escape(long) + r"(?!\.?[\w-])" * (name == ".") for long, name in sorted(short.items(), reverse=True)
+    )
+    pattern = re.compile(rf"(?<![\w/<.])(?:{'|'.join(ends)})")
     return lambda text: pattern.sub(lambda match: short[match[0]], text)
 
 

@@ -14,13 +14,15 @@ from tokengraft._analysis import bundled
 from tokengraft._analysis.analysis import Analysis, analyse, with_others
 from tokengraft._analysis.ranking import ranking
 from tokengraft._analysis.text import EvaluationText
+from tokengraft._assets import working_folders
 from tokengraft._cache import Cache
 from tokengraft._corpus import store_corpus
 from tokengraft._errors import InputError
 from tokengraft._folders import check_replaceable, locked, replacing
 from tokengraft._graft.blueprint import blueprint_for
 from tokengraft._loading import LoadedTokenizer, load_tokenizer
-from tokengraft._params import Params, load_params
+from tokengraft._params import NOT_TRAINING, Params, load_params
+from tokengraft._params.recipes import anchor
 from tokengraft._pipeline.layout import run_folder
 from tokengraft._pipeline.measure import (
     check_inputs,
@@ -31,17 +33,12 @@ from tokengraft._pipeline.measure import (
     retrieval_pairs,
     tokenizers_of,
 )
-from tokengraft._pipeline.opening import given_parameters
+from tokengraft._pipeline.opening import given_parameters, located
 from tokengraft._pipeline.stages import train
 from tokengraft._progress import say
 
 MAX_VARIANTS = 64
 MEASURING = ("eval_data", "retrieval_data", "baselines", "languages", "encoding", "text_column")
-# A sweep over one of these would train the same tokenizer every time.
-_NOT_TRAINING = (
-    *("eval_data", "retrieval_data", "baselines", "exports", "pack", "block_size", "append_eos"),
-    *("validation_share", "seed", "workers", "scheduler", "cache_dir", "output_dir", "recipe_id"),
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,8 +95,9 @@ def open_comparison(namespace: Mapping[str, Any]) -> Comparison:
     """The tokenizers and the text that the compare notebook's parameters name."""
     given = given_parameters(namespace)
     given.pop("embedding_width", None)  # only a chart needs it
-    recipe, out = given.pop("recipe", None), run_folder("compare", str(given.pop("out", "")) or None)
-    places, labels = _as_list(given.pop("tokenizers", None)), _as_list(given.pop("labels", None))
+    places, labels = _anchored(_as_list(given.pop("tokenizers", None))), _as_list(given.pop("labels", None))
+    recipe, folder, given = located(given)
+    out = run_folder("compare", folder)
     _check_out(out)
     if labels and len(set(labels)) != len(places):
         raise InputError(f"Give a different label for each of the {len(places)} tokenizers, or no labels.")
@@ -140,7 +138,7 @@ def _variants(recipe: str, overrides: dict, vary: dict[str, list[str]]) -> dict[
     """Every combination, validated, under a label such as `vocab_size=50000`."""
     if not vary or not all(vary.values()):
         raise InputError("Give the values to sweep over, such as --vary vocab_size=50k,100k.")
-    if idle := [key for key in vary if key in _NOT_TRAINING]:
+    if idle := [key for key in vary if key in NOT_TRAINING]:
         raise InputError(f"{idle[0]} does not change a tokenizer, so it cannot be varied. Give it with --set.")
     if (count := prod(map(len, vary.values()))) > MAX_VARIANTS:
         raise InputError(f"This sweep has {count:,} combinations. Give fewer values: the limit is {MAX_VARIANTS}.")
@@ -181,10 +179,7 @@ def _row_limits(params: Params) -> tuple[float, float]:
 
 
 def _anchored(tokenizers: list[str]) -> list[str]:
-    paths = [Path(place).expanduser() for place in tokenizers]
-    return [
-        str(path.absolute() if path.exists() else place) for path, place in zip(paths, tokenizers, strict=True)
-    ]
+    return [anchor(place, working_folders(), may_be_hub_name=True) for place in tokenizers]
 
 
 def _as_list(value: Any) -> list[str]:

@@ -67,8 +67,8 @@ def _how_to_repeat(params: Params, manifest: dict[str, Any], shorten: Shorten) -
 
 
 def _raw(markup: str) -> str:
-    """HTML that MyST passes on unread, whatever the text in it."""
-    return f"```{{raw}} html\n{framed(markup)}\n```"
+    """HTML that MyST passes on unread, whatever the text in it. It is one line, so nothing can end the fence."""
+    return f"```{{raw}} html\n{framed(markup).replace(chr(10), '&#10;')}\n```"
 
 
 def _one_line(text: str) -> str:

@@ -57,7 +57,7 @@ def replacing_tokenizer(path: Path, out: Path, renewed: Collection[str] = ()) ->
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")), replacing(path) as folder:
         yield folder
-        old, new = (each / "tokenizer.json" for each in (path, folder))
+        old, new = (each / "tokenizer.json" for each in (path if path.exists() else out / "tokenizer", folder))
         changed = not (old.is_file() and filecmp.cmp(old, new, shallow=False))
     ours = [name for name in _DESCRIBING if (out / name / LEDGER).exists() and (out / name).resolve() != path]
     if changed and (older := [f"{name}/" for name in ours if name not in renewed]):

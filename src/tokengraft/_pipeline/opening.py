@@ -1,23 +1,21 @@
 """From a notebook's parameter cells to its run."""
 
 import ast
-import glob
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tokengraft._assets import project_root
+from tokengraft._assets import working_folders
+from tokengraft._errors import InputError
 from tokengraft._params import Params, load_params, read_recipe
-from tokengraft._params.recipes import PATHS, find_recipe, is_null
+from tokengraft._params.recipes import anchor, find_recipe, prepare
 from tokengraft._pipeline import layout
 from tokengraft._pipeline.run import Run
 from tokengraft._progress import in_notebook, say
 from tokengraft._wording import named
 
 _CELL_HEADING = "# Parameters"  # papermill starts the cell that it injects with this, and so do we
-_ALWAYS_PATHS = ("out", *PATHS)
-_SOMETIMES_PATHS = ("recipe", "base_tokenizer", "baselines", "tokenizers")  # else a bundled or a Hub name
 
 
 def given_parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
@@ -31,11 +29,23 @@ def given_parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
             elif cells:
                 break
         names = [name for cell in cells for name in _assigned(cell)] or ["recipe", "out", *Params.model_fields]
-    return {name: _from_project(name, namespace[name]) for name in names if namespace.get(name) is not None}
+    return {name: namespace[name] for name in names if namespace.get(name) is not None}
+
+
+def located(given: Mapping[str, Any]) -> tuple[str | None, str | None, dict[str, Any]]:
+    """A notebook's recipe, its output folder and its other parameters, with their paths made absolute."""
+    values, folders = dict(given), working_folders()
+    recipe, out = values.pop("recipe", None), values.pop("out", None)
+    if recipe:
+        try:
+            find_recipe(recipe)
+        except InputError:
+            recipe = anchor(recipe, folders, may_be_hub_name=True)
+    return recipe, anchor(str(out), folders) if out else None, prepare(values, folders)
 
 
 def open_run(given: dict[str, Any]) -> Run:
-    recipe, out = given.pop("recipe", None), given.pop("out", None)
+    recipe, out, given = located(given)
     if staging := os.environ.get(layout.STAGING_VARIABLE):
         params = load_params(None, read_recipe(Path(staging) / layout.PARAMS_FILE))
         typed = load_params(None, params.model_dump(), given)  # the command's parameters rule, but a typo is one
@@ -44,7 +54,7 @@ def open_run(given: dict[str, Any]) -> Run:
         return Run(params, Path(staging).parent, staging=Path(staging))
     path = find_recipe(recipe or "demo")
     recipe_id = given.get("recipe_id") or read_recipe(path).get("recipe_id", path.stem)
-    folder = layout.run_folder(recipe_id, None if out is None else str(out))
+    folder = layout.run_folder(recipe_id, out)
     layout.check_params_file(folder)
     saved = read_recipe(folder / layout.PARAMS_FILE) if (folder / layout.PARAMS_FILE).is_file() else {}
     if recipe and saved.get("recipe_id") != recipe_id:  # the folder is being given over to another recipe
@@ -53,19 +63,6 @@ def open_run(given: dict[str, Any]) -> Run:
     if in_notebook():
         say(f"{'Continuing the' if saved else 'Starting a new'} run of {params.recipe_id} in {folder}")
     return Run(params, folder)
-
-
-def _from_project(name: str, value: Any) -> Any:
-    """JupyterLab runs a notebook in notebooks/. A relative path that leads nowhere from there starts one up."""
-    root = project_root()
-    if root is None or root == Path.cwd() or name not in (*_ALWAYS_PATHS, *_SOMETIMES_PATHS):
-        return value
-    if isinstance(value, list | tuple):
-        return [_from_project(name, item) for item in value]
-    text = str(value)
-    if text.startswith(("..", "~")) or is_null(text) or os.path.lexists(text) or glob.glob(text, recursive=True):
-        return value
-    return str(root / text) if name in _ALWAYS_PATHS or os.path.lexists(root / text) else value
 
 
 def _assigned(cell: str) -> list[str]:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tokengraft._errors import InputError
 from tokengraft._files import read_manifest
 from tokengraft._graft.folder import MANIFEST
-from tokengraft._params import Params, load_params, read_recipe
+from tokengraft._params import NOT_TRAINING, Params, load_params, read_recipe
 from tokengraft._pipeline.layout import PARAMS_FILE, saved_run, tokenizer_path
 from tokengraft._pipeline.run import Run
 from tokengraft._wording import counted, named
 
-_PLACES = ("data", "sources", "output_dir")  # what lies there is compared by its hash
+_NO_CAUSE = (*NOT_TRAINING, "data", "sources")  # the text is compared by its hashes
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,21 @@ class Original:
 
     folder: Path
     params: Params
-    manifest: dict[str, Any]
+    sha256: str
+    texts: set[tuple[str, str]]
+    edited: bool
 
 
 def original_run(recipe: str | Path) -> Original | None:
+    """None also if its manifest is missing or damaged: a repeat is how one mends that."""
     if (folder := saved_run(recipe)) is None:
         return None
-    params = load_params(None, read_recipe(folder / PARAMS_FILE))
-    manifest = tokenizer_path(params, folder) / MANIFEST
-    return Original(folder, params, read_manifest(manifest)) if manifest.is_file() else None
+    try:
+        params = load_params(None, read_recipe(folder / PARAMS_FILE))
+        manifest = read_manifest(tokenizer_path(params, folder) / MANIFEST)
+        return Original(folder, params, manifest["tokenizer_sha256"], _texts(manifest), bool(manifest["edited"]))
+    except (InputError, KeyError, TypeError):
+        return None
 
 
 def outcome(run: Run, original: Original | None) -> str:
@@ -49,12 +56,16 @@ def outcome(run: Run, original: Original | None) -> str:
     return "\n".join([*lines, f"Tokenizer: {run.tokenizer_path}"])
 
 
+def _texts(manifest: dict[str, Any]) -> set[tuple[str, str]]:
+    return {(source["name"], source["sha256"]) for source in manifest["sources"]}
+
+
 def _against(original: Original, params: Params, manifest: dict[str, Any]) -> str:
-    if manifest["tokenizer_sha256"] == original.manifest["tokenizer_sha256"]:
+    if manifest["tokenizer_sha256"] == original.sha256:
         return f"The same tokenizer.json as in {original.folder}"
-    old, new = ({(x["name"], x["sha256"]) for x in each["sources"]} for each in (original.manifest, manifest))
-    causes = [f"the text of {named(texts)}"] if (texts := sorted({name for name, _ in old ^ new})) else []
-    causes += [name for name, value in params if name not in _PLACES and value != getattr(original.params, name)]
-    causes += ["an edit in a notebook"] * original.manifest["edited"]
-    changed = "; ".join(causes) or "dev_data, the base tokenizer or the version of tokengraft"
+    texts = sorted({name for name, _ in original.texts ^ _texts(manifest)})
+    causes = [f"the text of {named(texts)}"] if texts else []
+    causes += [name for name, value in params if name not in _NO_CAUSE and value != getattr(original.params, name)]
+    causes += ["an edit in a notebook"] * original.edited
+    changed = "; ".join(causes) or "the text in dev_data, the base tokenizer or the version of tokengraft"
     return f"Not the same tokenizer.json as in {original.folder}. What changed: {changed}"

@@ -224,7 +224,8 @@ class Run:
         """Text that cannot fill the core may not fill the rest. Name both sizes, to save a second failed run."""
         trial = Run(self.params.model_copy(update={"english_core_size": core_size}), self.out)
         growth = trial._growth(trial.learn_core(counts), counts)
-        if (largest := growth.largest(growth.candidates)) < growth.size and not self.params.target_compression:
+        largest = growth.largest(growth.candidates)
+        if core_size < largest < growth.size and not self.params.target_compression:
             raise InputError(
                 f"This text cannot fill english_core_size or vocab_size. The largest english_core_size that works "
                 f"is {core_size:,}, and the largest vocab_size is then {largest:,}. For more, add text or lower "
