@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import nbformat
+import papermill
 import pytest
 import wordfreq
 import yaml
@@ -63,6 +64,14 @@ def test_a_notebook_runs_alone_under_papermill(path, tmp_path):
     assert "<progress" not in str(kept)
     if path.name[0].isdigit():
         assert yaml.safe_load((tmp_path / "runs" / "x" / "params.yml").read_bytes())["vocab_size"] == 3000
+
+
+@pytest.mark.slow
+def test_a_mistake_in_a_notebook_shows_its_message_and_no_frames(tmp_path):
+    with pytest.raises(papermill.PapermillExecutionError) as failure:
+        papermill.execute_notebook(NOTEBOOKS[0], None, {"data": "absent"}, cwd=tmp_path, progress_bar=False)
+    (shown,) = failure.value.traceback
+    assert shown.startswith("InputError: There is no file or folder")
 
 
 @pytest.fixture(scope="module")

@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from support import needs
+from support.cli import tokengraft as command
 from support.trained import saved, tokens_of
 
 import tokengraft
 from tokengraft._pipeline.verify import verify
-from tokengraft.notebook import open_run
+from tokengraft.notebook import measure, open_run
 
 
 @pytest.fixture
@@ -45,6 +47,25 @@ def test_an_edit_is_still_there(stored):
     run.save_tokenizer(run.core(), run.additions())
     assert run.manifest()["edited_stages"] == ["extension"]
     assert tokens_of(run) == before
+
+
+def test_the_figures_keep_their_columns(stored):
+    def columns():
+        return (stored / "balanced/analysis/metrics.csv").read_text().splitlines()[0].split(",")
+
+    before = columns()
+    measure(open_run({"out": stored / "balanced"}))
+    assert "unk_char_share" in before and set(before) <= set(columns())
+
+
+def test_packing_again_gives_the_same_blocks_and_facts(stored):
+    old = json.loads((stored / "packed/packing.json").read_bytes())
+    blocks = pq.read_table(stored / "packed/data")
+    flags = ["--data", stored / "text", "--out", stored / "packed", "--set", "block_size=32"]
+    command("pack", stored / "bpe", *flags, "--cache-dir", stored / "cache")
+    new = json.loads((stored / "packed/packing.json").read_bytes())
+    assert [key for key in old if old[key] != new[key]] in ([], ["files"])  # Parquet's bytes name its writer
+    assert pq.read_table(stored / "packed/data") == blocks
 
 
 def test_an_extension_still_grows_embeddings(stored):

@@ -5,14 +5,19 @@ import json
 import re
 from pathlib import Path
 
+from papermill import inspect_notebook
 from support import needs
 
 import tokengraft
 from tokengraft import notebook, show
+from tokengraft._analysis.tokenize import tokenization
 from tokengraft._cli import parser
 from tokengraft._learn.vocabulary import Vocabulary
+from tokengraft._loading import load_tokenizer
 from tokengraft._params import Params, Source
 from tokengraft._pipeline.run import Run
+
+STORED = Path(__file__).with_name("format-1")
 
 
 def described(owner, name):
@@ -35,7 +40,9 @@ def surface():
         for action in command._actions[1:]:
             yield f"command {name} {' '.join(action.option_strings) or action.metavar}"
     yield from (f"recipe {path.stem}" for path in (needs.REPO / "params").glob("*.yml"))
-    yield from (f"notebook {path.stem}" for path in (needs.REPO / "notebooks").glob("*.ipynb"))
+    for path in (needs.REPO / "notebooks").glob("*.ipynb"):
+        yield from (f"notebook {path.stem} {name}" for name in inspect_notebook(path))
+    yield from (f"json tokenize {key}" for key in tokenization(load_tokenizer(STORED / "bpe"), "a"))
     for label, model in (("parameter", Params), ("source", Source)):
         for name, field in model.model_fields.items():
             yield f"{label} {name}" + ("" if field.is_required() else f" = {json.dumps(field.default)}")
