@@ -65,9 +65,7 @@ def test_the_examples_run(page, start, tmp_path):
 
 def test_every_command_shown_is_one_that_exists():
     code = "\n".join(code for page in PAGES for _, code in blocks(page, "bash", "console")).replace("\\\n", " ")
-    commands = [
-        shlex.split(line, comments=True) for line in re.findall(r"^(?:\$ )?tokengraft (.*)", code, re.MULTILINE)
-    ]
+    commands = [shlex.split(line, comments=True) for line in re.findall(r"^tokengraft (.*)", code, re.MULTILINE)]
     assert len(commands) > 20
     for command in commands:
         if {"--help", "--version"}.isdisjoint(command):

@@ -93,7 +93,7 @@ def overall(analysis: Analysis) -> None:
         "gini": (f"Gini of tokens per line over {len(analysis.text.lines)} languages (0 is even)", ".3f"),
         "renyi_efficiency": ("Rényi efficiency (1 is even use of every token)", ".3f"),
         "unused_tokens": ("Tokens that this text does not use", ","),
-        "unreachable_tokens": ("Tokens for which no text was found", ","),
+        "unreachable_tokens": ("Unreachable tokens (no text found that gives them)", ","),
     }
     if len(analysis.charted) < len(analysis.text.lines):  # it would be about languages that were not trained
         del titles["gini"]
@@ -114,7 +114,7 @@ def overall(analysis: Analysis) -> None:
         )
     if lead.unreachable:
         examples = listed(map(lead.spelling.readable, lead.unreachable[::-1]), 5)
-        sentences.append(f"For {quoted(lead.name)}, no text was found for {examples}.")
+        sentences.append(f"For {quoted(lead.name)}, no text was found that gives {examples}.")
     display.note(" ".join([*sentences, *_changes(analysis)]) or f"No token of {quoted(lead.name)} is unreachable.")
 
 
