@@ -150,6 +150,8 @@ class Params(Model):
 
     publish_tokenizer: bool = _in("Publishing", True)
     """Whether the book carries the tokenizer, to try and to download."""
+    publish_text: bool = _in("Publishing", False)
+    """Whether the book may quote your text."""
 
     exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", [])
     """Formats that `run` exports to."""
@@ -235,7 +237,7 @@ NOT_TRAINING = (
     *("eval_data", "retrieval_data", "baselines", "exports", "pack", "block_size", "append_eos"),
     *("validation_share", "seed", "workers", "scheduler", "cache_dir", "output_dir", "recipe_id"),
     *("model", "tune_tokens", "publish_tokenizer", "pack_format", "packing", "prepend_bos"),
-    *("render_chats", "dataset_license"),
+    *("render_chats", "dataset_license", "publish_text"),
 )
 
 
