@@ -1,4 +1,7 @@
-"""Each way of installing gives a command that makes a book, away from the checkout."""
+"""Each way of installing gives a command that makes a book, away from the checkout.
+
+`.ci/run` checks `make demo`.
+"""
 
 import json
 import os
@@ -7,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -65,23 +67,23 @@ def downloads(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory, downloads):
-    """The prefix of a route's environment. It is made once, with no extra and no pins, and its source deleted."""
+    """The prefix of an environment made from the wheel, with no extra and no pins. Its source is deleted."""
+    folder = tmp_path_factory.mktemp("wheel")
+    clone = copy_repository(folder / "clone")
+    call(*UV, "build", "--out-dir", folder / "dist", cwd=clone, **downloads)  # by way of the sdist
+    [wheel] = (folder / "dist").glob("*.whl")
+    call(*UV, "venv", "--python", sys.executable, "venv", cwd=folder, **downloads)
+    call(*UV, "pip", "install", "--python", "venv", wheel, cwd=folder, **downloads)
+    shutil.rmtree(clone)
+    return folder / "venv"
 
-    @cache
-    def install(route):
-        folder = tmp_path_factory.mktemp(route)
-        clone = copy_repository(folder / "clone")
-        if route == "wheel":
-            call(*UV, "build", "--out-dir", folder / "dist", cwd=clone, **downloads)  # by way of the sdist
-            [source] = (folder / "dist").glob("*.whl")
-        else:
-            source = f"git+{clone.as_uri()}"
-        call(*UV, "venv", "--python", sys.executable, "venv", cwd=folder, **downloads)
-        call(*UV, "pip", "install", "--python", "venv", source, cwd=folder, **downloads)
-        shutil.rmtree(clone)
-        return folder / "venv"
 
-    return install
+def contents(packages):
+    """What an install of tokengraft put in this folder: its files, its requirements and its command."""
+    [record] = packages.glob("tokengraft-*.dist-info")
+    paths = [*(packages / "tokengraft").rglob("*"), record / "METADATA", record / "entry_points.txt"]
+    files = [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
+    return {path.relative_to(packages): path.read_bytes() for path in files}
 
 
 def make_a_book(prefix, folder, *arguments):
@@ -98,45 +100,36 @@ def make_a_book(prefix, folder, *arguments):
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("install")
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_an_install_holds_its_own_code_and_assets(route, installed, tmp_path, monkeypatch):
+def test_an_install_holds_its_own_code_and_assets(installed, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(needs.REPO / "src"))  # as a developer's shell may have it
-    prefix = installed(route)
     code = "import sys, tokengraft; print(tokengraft.__file__, *filter(None, sys.path), sep='\\n')"
-    package, *searched = map(Path, call(prefix / "bin" / "python", "-c", code, cwd=tmp_path).splitlines())
-    assert package.is_relative_to(prefix)
+    package, *searched = map(Path, call(installed / "bin" / "python", "-c", code, cwd=tmp_path).splitlines())
+    assert package.is_relative_to(installed)
     assert [path for path in searched if path.is_relative_to(needs.REPO)] == []
-    call(prefix / "bin" / "tokengraft", "init", "project", cwd=tmp_path)
+    call(installed / "bin" / "tokengraft", "init", "project", cwd=tmp_path)
     assert (tmp_path / "project" / "book" / "_config.yml").is_file()
 
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("install")
 def test_a_wheel_runs_the_whole_demo_to_its_book(installed, tmp_path):
-    assert make_a_book(installed("wheel"), tmp_path / "elsewhere") == 64_000
+    assert make_a_book(installed, tmp_path / "elsewhere") == 64_000
 
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("install")
 def test_a_wheel_runs_bekko_v1_on_real_text(installed, tmp_path):
     text = needs.shared_data() / "train"
-    assert make_a_book(installed("wheel"), tmp_path / "elsewhere", "bekko-v1", "--data", text) == 200_000
+    assert make_a_book(installed, tmp_path / "elsewhere", "bekko-v1", "--data", text) == 200_000
 
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("install")
-def test_a_git_url_runs_a_small_demo_to_its_book(installed, tmp_path):
-    assert make_a_book(installed("git"), tmp_path / "elsewhere", "demo", *SMALL_FLAGS) == SMALL["vocab_size"]
-
-
-@pytest.mark.slow
-@pytest.mark.xdist_group("install")
-def test_make_demo_ends_with_the_path_of_the_book(clone, tmp_path, downloads):
-    make = needs.program("make")
-    printed = call(make, "demo", f"PYTHON={sys.executable}", cwd=clone, **downloads, **private_jupyter(tmp_path))
-    assert printed.rstrip().endswith("runs/demo/book/index.html")
-    assert (clone / "runs" / "demo" / "book" / "index.html").is_file()
-    assert call("git", "status", "--short", cwd=clone) == ""
+def test_a_git_url_installs_what_the_wheel_does(installed, clone, tmp_path, downloads):
+    options = ["--python", sys.executable, "--no-deps", "--target", "packages"]
+    call(*UV, "pip", "install", *options, f"git+{clone.as_uri()}", cwd=tmp_path, **downloads)
+    [packages] = installed.glob("lib/python*/site-packages")
+    assert contents(tmp_path / "packages") == contents(packages)
 
 
 @pytest.mark.slow

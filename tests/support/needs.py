@@ -12,8 +12,13 @@ import pytest
 REPO = Path(__file__).resolve().parents[2]
 
 
+def everything():
+    """Whether the machine is meant to have all that any test needs."""
+    return bool(os.environ.get("TOKENGRAFT_TEST_ALL"))
+
+
 def missing(reason):
-    (pytest.fail if os.environ.get("TOKENGRAFT_TEST_ALL") else pytest.skip)(reason)
+    (pytest.fail if everything() else pytest.skip)(reason)
 
 
 def shared_data():
