@@ -108,15 +108,40 @@ def test_wide_text_without_a_mark_is_never_garbled(read, codec, text):
     assert read("xx.txt", text.encode(codec), encoding=codec) == text.splitlines()
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-16", "shift_jis", "iso2022_jp"])
-def test_the_encoding_spares_files_that_are_unicode(read, encoding):
-    for content in (RUSSIAN.encode(), RUSSIAN.encode("utf-16"), RUSSIAN.encode(encoding)):
+@pytest.mark.parametrize("encoding", ["cp1251", "utf-16", "utf-16-be", "shift_jis", "iso2022_jp"])
+def test_a_mark_overrules_the_encoding_and_utf8_is_never_garbled_by_it(read, encoding):
+    for content in (RUSSIAN.encode("utf-8-sig"), RUSSIAN.encode("utf-16"), RUSSIAN.encode(encoding)):
         assert read("ru.txt", content, encoding=encoding) == RUSSIAN.splitlines()
+    for content in (RUSSIAN.encode(), RUSSIAN.encode() + b"\xff\n"):
+        with pytest.raises(InputError, match=r"line 1: this file is UTF-8.*Leave `encoding` out"):
+            read("ru.txt", content, encoding=encoding)
 
 
-def test_damaged_utf8_is_not_taken_for_the_code_page(read):
-    with pytest.raises(InputError, match="line 3: this is not valid UTF-8"):
-        read("ru.txt", RUSSIAN.encode() + b"\xff\n", encoding="cp1251")
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+@pytest.mark.parametrize("content", [b"even\nbytes\n\n", RUSSIAN.encode("utf-16-be")])
+def test_a_wrong_wide_encoding_is_refused(read, content, encoding):
+    with pytest.raises(InputError, match=r"line 1: .*`encoding`"):
+        read("ru.txt", content, encoding=encoding)
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+@pytest.mark.parametrize("document", ["line", "file"])
+@pytest.mark.parametrize("appended", ["второй\r\n", "second\r\n", "नमस्ते\r\n", "あい\r\n"])
+def test_utf16_appended_to_utf8_is_refused_with_its_line(read, appended, document, encoding):
+    with pytest.raises(InputError, match=r"ru\.txt, line 3: .*PowerShell"):
+        read("ru.txt", RUSSIAN.encode() + appended.encode("utf-16-le"), document=document, encoding=encoding)
+
+
+@pytest.mark.parametrize("appended", [b"the third\n", b"a third one\r\n", b"the last\r\n"])
+def test_utf8_appended_to_utf16_is_refused_with_its_line(read, appended):
+    with pytest.raises(InputError, match=r"ru\.txt, line 3: "):
+        read("ru.txt", RUSSIAN.encode("utf-16") + appended)
+
+
+def test_nuls_at_the_ends_of_lines_are_dropped_from_what_is_said_to_be_utf8(read):
+    with pytest.raises(InputError, match=r"line 2: .*utf-8 drops stray NULs"):
+        read("de.txt", "eins\nzwei\0\n")
+    assert read("de.txt", "eins\nzwei\0\n", encoding="utf-8") == ["eins", "zwei"]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +169,41 @@ def test_spreadsheet_habits(read, table):
 def test_a_tsv_that_never_quotes_keeps_its_quotes(read):
     texts = ['"Opens here', 'and closes there"', '"Whole"', 'He said "no".']
     assert read("en.tsv", "id\ttext\n" + "".join(f"1\t{text}\n" for text in texts)) == texts
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_quoted_cells_of_several_lines_stay_whole(read, suffix):
+    texts = ["Dear Ann\nThanks, Bob", "def f():\n\treturn 1", 'He said "no"\n2\tand left']
+    assert read(f"en{suffix}", serialized(texts, suffix)) == texts
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("de.jsonl", '{"title": "Leer", "text": null}\n{"title": "Voll", "text": "a"}\n{"url": "http://x"}'),
+        ("de.csv", "title,text\nLeer,\nVoll,a\n"),
+        ("de.parquet", parquet({"title": ["Leer", "Voll"], "text": [None, "a"]})),
+    ],
+    ids=range(3),
+)
+def test_a_row_with_only_a_title_is_empty(read, name, content):
+    assert read(name, content) == ["a"]
+
+
+def test_a_named_column_is_the_only_one_read(tmp_path):
+    source = store_file(tmp_path, "de.jsonl", '{"text": "a"}\n{"content": "b"}', text_column="text")
+    assert (documents(source), source.skipped) == (["a"], {"missing": 1})
+
+
+def test_a_lone_document_is_not_taken_for_its_tags(read):
+    with pytest.raises(InputError, match=r"Several columns.*'content', 'tags'"):
+        read("de.json", '{"content": "Ein Satz", "tags": ["a", "b"]}')
+
+
+def test_a_label_keeps_its_combining_marks(tmp_path):
+    table = "language,text\nहिंदी,a\nहंद,b\nதமிழ்,c\n"
+    corpus = store(tmp_path, {"all.csv": table}, language_column="language", languages="हिंदी,தமிழ்")
+    assert {source.language: documents(source) for source in corpus.sources} == {"हिंदी": ["a"], "தமிழ்": ["c"]}
 
 
 @pytest.mark.parametrize(
@@ -232,7 +292,22 @@ def archive(kind):
 
 
 LONG = serialized([f"Satz Nummer {number * 7919}" for number in range(500)], ".txt")
+CHAT = [{"role": "user", "content": "Hallo"}]
+CHAT_ROW = json.dumps({"messages": CHAT}) + "\n"
 FAULTS = [
+    ("de.jsonl", '{"text": "a"}\n' * 2 + CHAT_ROW * 3 + '{"content": "b"}\n' * 5, "line 3: .*under 'messages'"),
+    ("de.jsonl", '{"text": "a"}\n' * 1200 + '{"text": "", "Satz": "b"}', "line 1201: .*under 'Satz'"),
+    ("de.jsonl", CHAT_ROW * 1200 + '{"page": {"body": "b"}}', "line 1201: .*under 'page'"),
+    ("de.csv", "text,content\na,a\n,b\n", "line 3: .*under 'content'"),
+    ("de.parquet", parquet({"text": ["a", None], "messages": [None, CHAT]}), "row 2: .*under 'messages'"),
+    ("de.parquet", parquet({"text": ["a", ""], "Satz": ["", "b"]}, row_group_size=1), "row 2: .*under 'Satz'"),
+    ("de.tsv", 'id\ttext\n1\t"We will win.\n2\tWe will.\n3\tThat is all."\n', "line 2: a quote opens"),
+    ("de.tsv", 'text\tby\nYes\tAl\n"We will win.\tAl\nThat is all."\tBo\n', "line 3: a quote opens"),
+    ("de.tsv", 'text\n"We will win.\nThat is all."\n', "line 2: a quote opens"),
+    ("de.tsv", 'id\ttext\tnote\n1\ta\tb\n2\t"We will\twin"\n', "line 3: a quote opens"),
+    ("de.csv", 'id,text\n1,"We will win.\n2,That is all."\n', "line 2: a quote opens"),
+    ("de.csv", "id,score\n17,0.5\n4,3\n9,12\n", "No column looks like text.*'id', 'score'"),
+    ("de.csv", "id,score\nq17,5\nq4,3\nq9,12\n", "No column looks like text"),
     ("de.csv", 'id,text\n1,"two\nlines"\n2,Hello, world\n', "line 4: the row has 3 cells"),
     ("de.csv", "text\nHello\nHello, world\n", "line 3: the row has 2 cells"),
     ("de.csv", "text\nHello, you\nHello, world\n", "line 2: the row has 2 cells"),

@@ -5,6 +5,7 @@ import unicodedata
 from decimal import Decimal
 from typing import Annotated, Any
 
+import regex
 import yaml
 from pydantic import BeforeValidator
 
@@ -13,7 +14,7 @@ from tokengraft._support.limits import MAX_NESTING
 _NUMBER = re.compile(r"([+-]?\d{1,30}(?:\.\d{0,30})?(?:e[+-]?\d{1,2})?)([km]?)", re.ASCII)
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 _BRACKETED_TOKEN = re.compile(r"\s*\[[A-Z][A-Z0-9_]{2,}\]")
-_LABEL = re.compile(r"\w[\w+#.-]{0,39}")
+_LABEL = regex.compile(r"\w[\w+#.-]{0,39}")  # in `re`, \w leaves out combining marks, such as Hindi's vowels
 _LANGUAGE = re.compile(r"([A-Za-z]{2,3})((?:[-_][A-Za-z0-9]{2,8}){0,3})")
 
 
@@ -73,11 +74,11 @@ def language_code(name: str) -> str | None:
 def as_label(name: str) -> str:
     """A language's code, or else the name as one word.
 
-    >>> [as_label(name) for name in ("ＤＥ.", "C++", "Jupyter Notebook", "<b>")]
-    ['de', 'C++', 'Jupyter_Notebook', '_b_']
+    >>> [as_label(name) for name in ("ＤＥ.", "C++", "Jupyter Notebook", "<b>", "हिंदी")]
+    ['de', 'C++', 'Jupyter_Notebook', '_b_', 'हिंदी']
     """
     name = unicodedata.normalize("NFKC", name).strip().rstrip(".")
-    return language_code(name) or re.sub(r"^\W|[^\w+#.-]", "_", name)[:40]
+    return language_code(name) or regex.sub(r"^\W|[^\w+#.-]", "_", name)[:40]
 
 
 def _whole_number(value: Any) -> int:

@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from tokengraft._corpus.readers.chats import chat_document
-from tokengraft._corpus.readers.columns import Columns, Wanted, choose_columns, not_text, parse_count
+from tokengraft._corpus.readers.columns import Columns, Wanted, choose_columns, is_metadata, not_text, parse_count
+from tokengraft._corpus.readers.empty_rows import EmptyRows
 from tokengraft._corpus.readers.opening import compression_of, unpacked, unreadable
 from tokengraft._corpus.readers.rows import BLOCK_BYTES, MISSING, Rows, batched, bits, checked_rows, too_large
 from tokengraft._support.errors import InputError
@@ -31,7 +32,7 @@ def read_parquet(path: Path, wanted: Wanted) -> Iterator[Rows]:
         row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
         batches = parquet.iter_batches(
             batch_size=max(1, min(_BATCH_ROWS, 8 * BLOCK_BYTES // max(row_bytes, 1))),
-            columns=_needed(columns, parquet.schema_arrow),
+            columns=[*_needed(columns, parquet.schema_arrow), *_other_text(columns, parquet.schema_arrow)],
             use_threads=False,
         )
         yield from arrow_rows(batches, columns, str(path))
@@ -54,14 +55,36 @@ def columns_of(schema: pa.Schema, wanted: Wanted, where: str) -> Columns:
 
 
 def arrow_rows(batches: Iterable[pa.RecordBatch], columns: Columns, where: str) -> Iterator[Rows]:
-    first = 1
-    for batch in batches:
-        if columns.chat:
-            chats = enumerate(batch.select(_needed(columns, batch.schema)).to_pylist(), first)
-            yield from batched((chat_document(row, columns, f"{where}, row {at}"), None) for at, row in chats)
-        elif batch.num_rows:
-            yield _rows(batch, columns, where, first)
+    first, empty_rows = 1, None
+    for batch in filter(len, batches):
+        others, done = _other_text(columns, batch.schema), 0
+        for rows in _batch_rows(batch, columns, where, first):
+            if others:
+                empty_rows = empty_rows or EmptyRows(columns, _cells(batch[:_BATCH_ROWS], [columns.text, *others]))
+                for at in done + np.flatnonzero(~rows.usable()):
+                    empty_rows.check(_cells(batch.slice(at, 1), others)[0], f"{where}, row {first + at}")
+            done += len(rows.shard)
+            yield rows
         first += batch.num_rows
+
+
+def _batch_rows(batch: pa.RecordBatch, columns: Columns, where: str, first: int) -> Iterable[Rows]:
+    if columns.chat:
+        chats = enumerate(batch.select(_needed(columns, batch.schema)).to_pylist(), first)
+        return batched((chat_document(row, columns, f"{where}, row {at}"), None) for at, row in chats)
+    return [_rows(batch, columns, where, first)]
+
+
+def _other_text(columns: Columns, schema: pa.Schema) -> list[str]:
+    """The columns in which a row that seems empty may have its text."""
+    if columns.named:
+        return []
+    names = [field.name for field in schema if _may_be_text(field.type) and not is_metadata(field.name)]
+    return [name for name in names if name not in _needed(columns, schema)]
+
+
+def _cells(batch: pa.RecordBatch, names: list[str]) -> list[dict[str, Any]]:
+    return batch.select([at for at, name in enumerate(batch.schema.names) if name in names]).to_pylist()
 
 
 def _needed(columns: Columns, schema: pa.Schema) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 from tokengraft._corpus.readers.rows import MAX_COUNT
@@ -11,6 +11,10 @@ from tokengraft._support.errors import InputError
 WORD_NAMES = ("word", "words", "token", "term", "wordform", "form", "lemma", "type")
 COUNT_NAMES = ("count", "counts", "frequency", "freq", "occurrences", "n")
 _CHAT_NAMES = ("messages", "conversations", "conversation")
+TEXT_NAMES = (
+    *("text", "texts", "sentence", "sentences", "content", "body", "document", "paragraph", "line", "pos"),
+    *("prompt", "completion", *_CHAT_NAMES),
+)
 _METADATA = re.compile(
     r"|unnamed: \d+|__index_level_\d+__|(.*[_ .])?(id|uuid|guid|idx|index|url|uri|date|time|timestamp|hash|path)"
     r"|lang|language|locale|script|label|category|split|domain|license|licence|author|file|filename"
@@ -38,6 +42,7 @@ class Columns:
     count: str | None = None
     chat: tuple[str, ...] = ()  # the columns that together hold a conversation
     turns: bool = False
+    named: bool = field(default=False, repr=False)  # by the user, so that the other columns are not wanted
 
 
 class NoColumn(InputError):
@@ -55,23 +60,27 @@ def choose_columns(
     Columns(text='Word', count='Freq', chat=(), turns=False)
     """
     if chat := _chat_columns(names, textual, lists, wanted):
-        return Columns(chat[0], chat=chat, turns=wanted.turns)
+        return Columns(chat[0], chat=chat, turns=wanted.turns, named=bool(wanted.column))
     text = _text_column(names, textual, wanted, where)
     count = _named([name for name in names if name != text], COUNT_NAMES, where)
     if wanted.frequencies and count is None:
         raise InputError(f"{where} has no column named count or frequency. Its columns are {listed(names)}.")
     if wanted.frequencies or plain(text) in WORD_NAMES:
-        return Columns(text, count)
+        return Columns(text, count, named=bool(wanted.column))
     if count and plain(count) != "n" and not wanted.column and (len(names) == 2 or plain(text) != "text"):
         raise InputError(
             f"{where} may be a frequency list: its columns are {listed(names)}. If it is, rename {text[:60]!r} to "
             "`word`. If it is running text, name that column with text_column."
         )
-    return Columns(text)
+    return Columns(text, named=bool(wanted.column))
 
 
 def plain(name: str) -> str:
     return name.strip().casefold()
+
+
+def is_metadata(name: str) -> bool:
+    return bool(_METADATA.fullmatch(plain(name)))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -126,7 +135,7 @@ def _text_column(names: Sequence[str], textual: Sequence[str], wanted: Wanted, w
         )
     if found := _named(names, ["text"], where):
         return found
-    candidates = [name for name in textual if not _METADATA.fullmatch(plain(name))]
+    candidates = [name for name in textual if not is_metadata(name)]
     if _named(names, COUNT_NAMES, where) and (found := _named(candidates, WORD_NAMES[:6], where)):
         return found
     if len(candidates) == 1:

@@ -12,6 +12,7 @@ from typing import Any
 from tokengraft._corpus.readers.chats import chat_document
 from tokengraft._corpus.readers.columns import (
     COUNT_NAMES,
+    TEXT_NAMES,
     Columns,
     Wanted,
     choose_columns,
@@ -20,6 +21,7 @@ from tokengraft._corpus.readers.columns import (
     plain,
 )
 from tokengraft._corpus.readers.decoding import lines
+from tokengraft._corpus.readers.empty_rows import EmptyRows
 from tokengraft._corpus.readers.rows import Row, Rows, batched, check_size, too_large
 from tokengraft._corpus.readers.text_files import refuse_word_counts
 from tokengraft._support.errors import InputError
@@ -27,8 +29,6 @@ from tokengraft._support.limits import MAX_DOCUMENT_BYTES
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS, _TITLE_ROWS, _QUOTING_ROWS = 1000, 2**20, 30, 100_000
 _NUMBER = re.compile(r"[-+]?[\d.,:/ -]{1,40}(e[-+]?\d{1,3})?%?")
-# A lone column needs a header that says so, or the first document of a file without one would be lost.
-_TEXT_NAMES = ("sentence", "sentences", "content", "body", "document", "paragraph", "line", "texts", "pos", "word")
 
 Cells = list[str]
 
@@ -70,6 +70,7 @@ def _rows(path: Path, encoding: str | None, wanted: Wanted, delimiter: str) -> I
     # Some programs end every row with a delimiter. In a single row, that is a comma that lacks its quotes.
     widest = max(len(table.sample[table.start]), min(map(len, table.body), default=0) * (len(table.body) > 1))
     records = _records(path, lines(path, encoding), table.delimiter, table.quoted, table.spaced)
+    empty_rows = EmptyRows(columns, (dict(zip(header, cells, strict=False)) for cells in table.body))
     name = str(path)  # once, as a path is slow to format
     for line, cells in islice(records, table.start + 1, None):
         where = f"{name}, line {line}"
@@ -78,16 +79,45 @@ def _rows(path: Path, encoding: str | None, wanted: Wanted, delimiter: str) -> I
                 f"{where}: the row has {len(cells)} cells, but the header has {width}. "
                 f"Put double quotes around any text that holds {table.delimiter!r}."
             )
+        if table.quoted and _swallows_rows(cells, width, table.delimiter):
+            raise InputError(
+                f"{where}: a quote opens here and closes in what looks like another cell, so this may be one "
+                "quoted cell or several. Put double quotes around each cell that holds a quote, and write that "
+                'quote twice (""), or save the table as JSONL.'
+            )
         if width > 1 and cells[:width] == header:  # tables joined end to end
             continue
         text = cells[text_at] if text_at < len(cells) else None if cells else ""
         if columns.chat:
             text = chat_document(dict(zip(header, cells, strict=False)), columns, where)
+        if not text or text.isspace():
+            empty_rows.check(dict(zip(header, cells, strict=False)), where)
         check_size(text or "", where)
         if count_at is None:
             yield text, None
         else:
             yield text, parse_count("".join(cells[count_at : count_at + 1]), where) if text else 0
+
+
+def _swallows_rows(cells: Cells, width: int, delimiter: str) -> bool:
+    r"""Whether the record is a sound part of the table too if its quotes are ordinary characters.
+
+    >>> _swallows_rows(["1", "We will win.\n2\tThat is all."], 2, "\t")
+    True
+    >>> _swallows_rows(["1", "Dear Ann\nThanks, Bob"], 2, ",")
+    False
+    """
+    record = delimiter.join(cells)
+    if '"' in record:  # it was written twice, which only a program that quotes does
+        return False
+    if "\n" not in record:
+        return delimiter == "\t" and len(cells) < width == record.count("\t") + 1
+    rows = [line.split(delimiter) for line in record.split("\n") if line or width == 1]
+    if not all(min(width, 2) <= len(row) <= width and row[0] for row in rows) or len(rows) < 2:
+        return False
+    # Prose holds commas but seldom tabs, so rows with commas must also have a column of numbers.
+    numbered = width > 1 and any(all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=False))
+    return delimiter == "\t" or numbered
 
 
 def _records(
@@ -184,21 +214,26 @@ def _quotes_are_syntax(path: Path, source: Iterable[str]) -> bool:
 
 def _columns(path: Path, table: _Table, wanted: Wanted) -> Columns:
     header, body = table.header, table.body
-    known = {plain(wanted.column or "text"), "text", *_TEXT_NAMES, *COUNT_NAMES}
-    if known.isdisjoint(map(plain, header)):
-        refuse_word_counts(path, ["\t".join(cells) for cells in [header, *body]])
-        prose = any(len(name.split()) > 4 or len(name) > 40 or _NUMBER.fullmatch(name) for name in header)
-        if not wanted.column and (prose or len(header) == 1):
-            raise InputError(
-                f"{path} has no header that names the text: its first row is {listed(header)}. Add a header with "
-                "a column `text`, or name the column with text_column. Give plain lines the suffix .txt."
-            )
+    known = {plain(wanted.column or "text"), "word", *TEXT_NAMES, *COUNT_NAMES}
+    unnamed = known.isdisjoint(map(plain, header))
+    sample = ["\t".join(cells) for cells in [header, *body]]
+    prose = any(len(name.split()) > 4 or len(name) > 40 or _NUMBER.fullmatch(name) for name in header)
+    # A lone column needs a header that says so, or the first document of a file without one would be lost.
+    if unnamed and not wanted.column and (prose or len(header) == 1):
+        refuse_word_counts(path, sample)
+        raise InputError(
+            f"{path} has no header that names the text: its first row is {listed(header)}. Add a header with "
+            "a column `text`, or name the column with text_column. Give plain lines the suffix .txt."
+        )
     textual = [
         name
         for at, name in enumerate(header[:1000])
         if any(cell.strip() and not _NUMBER.fullmatch(cell) for cells in body for cell in cells[at : at + 1])
     ]
-    return choose_columns(header, textual, wanted, str(path))
+    columns = choose_columns(header, textual, wanted, str(path))
+    if unnamed:
+        refuse_word_counts(path, sample)
+    return columns
 
 
 def _trimmed(cells: Cells) -> Cells:

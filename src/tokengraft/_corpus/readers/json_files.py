@@ -9,6 +9,7 @@ from typing import Any
 
 from tokengraft._corpus.readers.chats import chat_document
 from tokengraft._corpus.readers.columns import (
+    TEXT_NAMES,
     Columns,
     Labels,
     Wanted,
@@ -18,6 +19,7 @@ from tokengraft._corpus.readers.columns import (
     plain,
 )
 from tokengraft._corpus.readers.decoding import text_blocks
+from tokengraft._corpus.readers.empty_rows import EmptyRows
 from tokengraft._corpus.readers.rows import Row, Rows, batched, check_size, too_large
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
@@ -142,8 +144,14 @@ def json_rows(path: str, blocks: Iterator[str], wanted: Wanted) -> Iterator[Row]
     if len(sample) == 1:
         sample = _unwrapped(sample[0], wanted)
     columns = _columns([value for _, value in sample], wanted, path)
+    empty_rows = None
     for line, value in chain(sample, records):
-        yield _row(value, columns, f"{path}, line {line}")
+        where = f"{path}, line {line}"
+        text, count = _row(value, columns, where)
+        if type(value) is dict and (not text or text.isspace()):
+            empty_rows = empty_rows or EmptyRows(columns, (_flat(row) for _, row in sample if type(row) is dict))
+            empty_rows.check(value, where)
+        yield text, count
 
 
 def _unwrapped(record: Record, wanted: Wanted) -> list[Record]:
@@ -157,6 +165,8 @@ def _unwrapped(record: Record, wanted: Wanted) -> list[Record]:
     keys = next(filter(None, map(_first_object, lists)), {}).keys()
     if not (wanted.column or "text" in keys) and ({"role", "content"} <= keys or {"from", "value"} <= keys):
         return [record]  # one conversation
+    if any(plain(key) in TEXT_NAMES and type(cell) is str for key, cell in value.items()) and not keys:
+        return [record]  # one document, beside a list such as its tags
     if len(lists) == 1 and not {"text", plain(wanted.column or "text")}.intersection(map(plain, _flat(value))):
         return [(line, item) for item in lists[0]]
     return [record]

@@ -44,7 +44,8 @@ def refuse_word_counts(path: Path | str, sample: Sequence[str]) -> None:
         enough = 1 if all(match["gap"] == "\t" for match in matches) else 3
         header = len(sample) > 2 and not pattern.fullmatch(sample[0])
         numbered = len(counts) > 2 and set(np.diff(counts)) == {1}
-        if len(words) >= max(enough, 0.9 * (len(sample) - header)) and not numbered:
+        lettered = any(character.isalpha() for word in words for character in word)
+        if len(words) >= max(enough, 0.9 * (len(sample) - header)) and lettered and not numbered:
             raise InputError(
                 f"{path} looks like a list of words and their counts ({matches[0][0][:60]!r}). To read it as one, "
                 "give it the suffix .freq. If it is running text, list it under `sources` with `format: text`."
