@@ -180,6 +180,36 @@ def test_the_report_tells_what_is_read_and_what_is_not(tmp_path, capsys):
     assert [note in line for note, line in zip(notes, lines[4:], strict=True)] == [True] * 5
 
 
+def test_the_report_of_many_languages_is_short(tmp_path):
+    codes = "ar bg ca cs da de el en es et fa fi fr he"
+    files = laid_out(*(f"{code}.txt" for code in codes.split()), "a.xlsx")
+    _, languages, total, ignored = store(tmp_path, files).report().splitlines()
+    assert languages.startswith("  14 languages: ar, bg, ") and languages.endswith("fi and 2 more")
+    assert total == "  14 files (ar.txt, bg.txt, ...), 14 documents, 84 bytes"
+    assert ignored.startswith("Ignoring a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"data": "acme"}, ["de/a", "de/a (2)", "de/b"]),
+        ({"data": "acme/de/acme-1"}, ["a", "b"]),
+        ({"data": "*/de/*/b.txt", "document": "file"}, ["de/b"]),
+        ({"data": "acme/de", "document": "file"}, ["de/a and 2 more"]),
+        ({"data": "acme-*", "language_column": "language"}, ["de/all", "fr/all"]),
+        ({"sources": ["acme/de/acme-1", "acme/de/acme-2*"]}, ["de/a and 1 more", "de/a"]),
+    ],
+)
+def test_no_source_is_named_after_a_folder(tmp_path, monkeypatch, settings, expected):
+    files = laid_out("acme/de/acme-1/a.txt", "acme/de/acme-2/a.txt", "acme/de/acme-1/b.txt")
+    monkeypatch.chdir(write(tmp_path / "data", files | {"acme-3/all.csv": "language,text\nde,a\nfr,b\n"}))
+    if "sources" in settings:
+        settings = {"sources": [{"language": "de", "path": path} for path in settings["sources"]]}
+    corpus = store(tmp_path, {}, **settings)
+    assert sorted(source.name for source in corpus.sources) == sorted(expected)
+    assert "acme" not in repr(corpus.manifest())
+
+
 CODE = {"io/os.py": "import io\n\n\nx = 1\n", "train.py": "a\r\nb", "test_train.py": "c\n", "web/de.ts": "d\n"}
 CODE |= {"metadata.py": "\ufeffe\n", "Makefile": "f:\n\tg\n", "big.py": "# é\n" * 9000}
 
@@ -221,13 +251,15 @@ def test_small_files_are_one_source_with_the_same_documents(tmp_path):
     ]
     forms += [
         lambda x: COMPRESSORS[".gz"](x.encode()),
-        lambda x: x.rstrip().encode("cp1252"),
+        lambda x: x.rstrip().encode(),
         lambda x: x.encode(),
     ]
     texts = [f"Größe {n} ist\ngut {n}\n" for n in range(1100)]
     files = {f"de/{n:04}.txt": forms[n % 6 * (n < 12)](text) for n, text in enumerate(texts)}
     files |= {"de/0500_.txt": "", "de/1100.json": '{"text": "Ende"}'}
-    corpus = store(tmp_path, files, encoding="cp1252")
+    with pytest.raises(InputError, match=r"0000\.txt, line 1: this file is UTF-8"):
+        store(tmp_path, files, encoding="cp1252")
+    corpus = store(tmp_path, files)
     (source,) = corpus.sources
     assert source.sha256 == store_file(tmp_path / "one", "de.txt", "".join(texts) + "Ende").sha256
     assert (source.skipped, source.origin["file_count"]) == ({"file_without_text": 1}, 1102)

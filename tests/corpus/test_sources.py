@@ -38,7 +38,7 @@ def test_languages_come_from_names(tmp_path):
     assert names(corpus) == [
         ("de", "DE"),
         ("en", "en/a b é"),
-        ("en", "en/x/de"),
+        ("en", "en/de"),
         ("fr", "fr.wiki"),
         ("hin_Deva", "hin_Deva"),
         ("it", "news.it"),

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tokengraft._corpus.plans import Plan
-from tokengraft._corpus.stored import STEP, cache_inputs
+from tokengraft._corpus.stored import STEP, cache_inputs, find_source
 from tokengraft._support.cache import Cache, Entry
 from tokengraft._support.errors import InputError, RunError
 from tokengraft._support.progress import bar, say
@@ -21,7 +21,7 @@ def fetch_datasets(plans: list[Plan], cache: Cache) -> Iterator[tuple[Plan, Entr
     """Each source's cache entry. The network is used only for those that are not stored yet."""
     missing = []
     for plan in plans:
-        if entry := cache.find(STEP, cache_inputs(plan.origin.identity(), plan.limit)):
+        if entry := find_source(cache, cache_inputs(plan.origin.identity(), plan.limit)):
             yield plan, entry
         else:
             missing.append(plan)

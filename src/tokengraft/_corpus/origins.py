@@ -45,7 +45,7 @@ class Files:
         files = [[split_name(path.rpartition(os.sep)[2])[1], _checksum(path)] for path in self.paths]
         return {
             "files": fingerprint(files) if files[_LISTED_FILES:] else files,
-            "reading": self.reading.identity(),
+            "reading": asdict(self.reading),
         }
 
     def describe(self) -> dict[str, Any]:
@@ -103,9 +103,11 @@ class HubDataset:
         return f"The dataset {self.dataset}" + (f" ({self.config})" if self.config else "")
 
     def identity(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name not in ("only", "turns") or value}
+        return asdict(self)
 
-    describe = identity
+    def describe(self) -> dict[str, Any]:
+        described = {name: getattr(self, name) for name in ("dataset", "config", "revision", "split", "column")}
+        return described | ({"only": self.only} if self.only else {})
 
     def with_turns(self, cache: Cache) -> "HubDataset":
         return replace(self, turns=True)

@@ -1,5 +1,6 @@
 """What to store: the sources that a recipe or `--data` names, each with all that decides its content."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -54,7 +55,8 @@ def plan_corpus(params: Params, cache: Cache) -> tuple[list[Plan], list[Listing]
     plans = [
         replace(x, limit=_limit(x.language, params)) for x in plans if is_wanted(x.language, params.languages)
     ]
-    return sorted(plans, key=lambda plan: plan.language if params.data else (plan.language, plan.name)), listings
+    plans.sort(key=lambda plan: plan.language if params.data else (plan.language, plan.name))
+    return _numbered([replace(plan, name=_public_name(plan)) for plan in plans]), listings
 
 
 def find_by_language(where: str, params: Params, *splits: str) -> tuple[Listing, list[Found]]:
@@ -136,12 +138,12 @@ def _data_plans(listing: Listing, tables: list[Found], params: Params, cache: Ca
         if not is_wanted(language, params.languages):
             continue
         if small and items[1:] and (whole or (len(items) > MANY and not _kept_apart(items, language, params))):
-            yield Plan(f"{items[0].name} and {len(items) - 1:,} more", language, files_of(items, params))
+            yield Plan(items[0].name, language, files_of(items, params))
         else:
             yield from (Plan(item.name, language, files_of([item], params)) for item in items)
     if tables:
         for language, share in shares(files_of(tables, params), params.language_column or "", cache).items():
-            yield Plan(f"{printable(tables[0].name)} ({language})", language, share)
+            yield Plan(f"{language}/{tables[0].name}", language, share)
 
 
 def _kept_apart(items: list[Found], language: str, params: Params) -> bool:
@@ -186,10 +188,30 @@ def _share_of(language: str, found: dict[str, Share], path: str) -> Share:
 
 
 def _with_short_names(plans: list[Plan]) -> list[Plan]:
-    """A language's only source goes by its code, and sources that share a name are numbered."""
-    sources, seen, short = Counter(plan.language for plan in plans), Counter[str](), []
+    """A language's only source goes by its code."""
+    sources = Counter(plan.language for plan in plans)
+    return _numbered([replace(x, name=x.language) if sources[x.language] == 1 else x for x in plans])
+
+
+def _public_name(plan: Plan) -> str:
+    """Names reach books and cards, which are published. So the language stands for whatever folders there are."""
+    files = plan.origin.table if isinstance(plan.origin, Share) else plan.origin
+    if not isinstance(files, Files):
+        return plan.name
+    if plan.name == plan.language or not files.paths:
+        return plan.language
+    file_name = printable(os.path.basename(files.paths[0]))
+    last = plan.name.rpartition("/")[2]
+    name = file_name if last == file_name else split_name(file_name)[0]
+    if name != plan.name:
+        name = f"{plan.language}/{name}"
+    return f"{name} and {len(files.paths) - 1:,} more" if files.paths[1:] else name
+
+
+def _numbered(plans: list[Plan]) -> list[Plan]:
+    """Sources that share a name are numbered."""
+    seen, numbered = Counter[str](), []
     for plan in plans:
-        name = plan.language if sources[plan.language] == 1 else plan.name
-        seen[name] += 1
-        short.append(replace(plan, name=name if seen[name] == 1 else f"{name} ({seen[name]})"))
-    return short
+        seen[plan.name] += 1
+        numbered.append(plan if seen[plan.name] == 1 else replace(plan, name=f"{plan.name} ({seen[plan.name]})"))
+    return numbered

@@ -11,8 +11,8 @@ from typing import Any
 from tokengraft._corpus.hub import fetch_datasets
 from tokengraft._corpus.origins import Files, HubDataset, WordList
 from tokengraft._corpus.plans import Plan, plan_corpus
-from tokengraft._corpus.readers.rows import NO_TEXT, Rows
-from tokengraft._corpus.stored import STEP, StoredSource, cache_inputs, write_source
+from tokengraft._corpus.readers.rows import MISSING, NO_TEXT, Rows
+from tokengraft._corpus.stored import STEP, StoredSource, cache_inputs, find_source, write_source
 from tokengraft._params import Params
 from tokengraft._support.cache import Cache, Entry
 from tokengraft._support.errors import InputError, RunError
@@ -23,6 +23,7 @@ from tokengraft._support.progress import bar, in_notebook, say_once
 from tokengraft._support.wording import counted, named
 from tokengraft._text.languages import is_core
 
+_LISTED_LANGUAGES = 8  # more would not fit on one screen with the rest of a run's output
 _DESCRIBED = ("name", "language", "sha256", "rows", "bytes", "frequencies", "skipped", "repaired")
 
 
@@ -38,10 +39,14 @@ class Corpus:
         return f"<corpus of {counted(len(self.sources), 'source')}: {named(x.name for x in self.sources)}>"
 
     def report(self) -> str:
-        """For the terminal: a line for each language, and then the notes."""
+        """For the terminal: a line for each of a few languages or one for them all, and then the notes."""
         lines = [f"Text from {self.params.data or 'the sources of ' + self.params.recipe_id}:"]
-        for language, sources in groupby(self.sources, lambda source: source.language):
-            lines.append(f"  {language:<9} {_summary(list(sources))}")
+        languages = {code: list(sources) for code, sources in groupby(self.sources, lambda x: x.language)}
+        if len(languages) > _LISTED_LANGUAGES:
+            lines.append(f"  {len(languages):,} languages: {named(languages, 12)}")
+            lines.append(f"  {_summary(self.sources)}")
+        else:
+            lines += [f"  {language:<9} {_summary(sources)}" for language, sources in languages.items()]
         return "\n".join([*lines, *self.notes])
 
     def manifest(self) -> dict[str, Any]:
@@ -139,7 +144,8 @@ def _store_local(plan: Plan, cache: Cache, watched: Callable[[Iterable[Rows]], I
             origin.check_unchanged()
         return facts
 
-    return _stored(plan, cache.get(STEP, cache_inputs(origin.identity(), plan.limit), build))
+    inputs = cache_inputs(origin.identity(), plan.limit)
+    return _stored(plan, find_source(cache, inputs) or cache.get(STEP, inputs, build))
 
 
 def _stored(plan: Plan, entry: Entry) -> StoredSource:
@@ -153,13 +159,21 @@ def _summary(sources: list[StoredSource]) -> str:
     names = [name for x in origins for name in x.get("files") or [x.get("dataset") or "wordfreq"]]
     files = sum(x.get("file_count") or len(x.get("files", ())) for x in origins)
     skipped = _added(source.skipped for source in sources)
-    parts = [
-        f"{counted(files, 'file')} ({', '.join(names[:2])}{', ...' * (files > 2)})" if files > 1 else named(names),
-        counted(sum(source.rows for source in sources), "listed word" if sources[0].frequencies else "document"),
-        size_of(sum(source.bytes for source in sources)),
-    ]
-    parts += [f"skipped {counted(empty, 'empty or binary file')}"] if (empty := skipped.pop(NO_TEXT, 0)) else []
-    parts += [f"skipped {counted(sum(skipped.values()), 'empty row')}"] if skipped else []
+    parts = [named(dict.fromkeys(names), 2)]
+    if files > 1:
+        parts = [f"{counted(files, 'file')} ({', '.join(names[:2])}{', ...' * (files > 2)})"]
+    amounts = {
+        "document": sum(source.rows for source in sources if not source.frequencies),
+        "listed word": sum(source.rows for source in sources if source.frequencies),
+    }
+    parts += [counted(rows, noun) for noun, rows in amounts.items() if rows]
+    parts.append(size_of(sum(source.bytes for source in sources)))
+    if NO_TEXT in skipped:
+        parts.append(f"skipped {counted(skipped.pop(NO_TEXT), 'empty or binary file')}")
+    if MISSING in skipped:
+        parts.append(f"skipped {counted(skipped.pop(MISSING), 'row')} with nothing in the text column")
+    if skipped:
+        parts.append(f"skipped {counted(sum(skipped.values()), 'empty row')}")
     return ", ".join(parts)
 
 

@@ -14,11 +14,13 @@ import numpy as np
 import pyarrow as pa
 
 from tokengraft._corpus.readers.rows import CHAT, MAX_COUNT, SKIPS, Rows, as_integers, integers
+from tokengraft._support.cache import Cache, Entry
 from tokengraft._support.errors import InputError
+from tokengraft._support.upgrade import stored_text
 from tokengraft._text.texts import Texts
 
 STEP = "store"
-VERSION = 1  # of the readers and of these files: raise it when either would store something else
+VERSION = 2  # of the readers and of these files: raise it when either would store something else
 SHARD_BYTES = 8 * 2**20
 FOLLOWING_ROWS = 1000
 _DOCUMENTS, _FOLLOWING = "documents.parquet", "following.json"
@@ -64,6 +66,10 @@ def cache_inputs(identity: dict[str, Any], limit: int | None) -> dict[str, Any]:
     return identity | {"limit": limit, "version": VERSION}
 
 
+def find_source(cache: Cache, inputs: dict[str, Any]) -> Entry | None:
+    return cache.find(STEP, inputs) or stored_text(cache, inputs)
+
+
 def write_source(folder: Path, batches: Iterable[Rows], limit: int | None, where: str) -> dict[str, Any]:
     """Store the first `limit` usable rows (of a frequency list, the most frequent), and describe them."""
     batches = iter(batches)
@@ -82,8 +88,7 @@ def write_source(folder: Path, batches: Iterable[Rows], limit: int | None, where
             f"rows_per_language (english_rows_per_source for the core language) to {facts['rows']}, or add text."
         )
     (folder / _FOLLOWING).write_text(json.dumps(prefix.following), encoding="ascii")
-    if chats := prefix.causes.pop(CHAT, 0):
-        facts["chats"] = chats
+    facts["chats"] = prefix.causes.pop(CHAT, 0)
     causes = sorted(prefix.causes.items())
     return facts | {
         "frequencies": frequencies,

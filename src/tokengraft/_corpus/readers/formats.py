@@ -1,9 +1,8 @@
 """A file's format, told by its name, and the reader for each."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tokengraft._corpus.readers.arrow_files import read_arrow, read_parquet
 from tokengraft._corpus.readers.columns import Wanted
@@ -27,7 +26,6 @@ FORMATS = {
     "freq": "frequencies",
 }
 TABLES = ("json", "csv", "tsv", "parquet", "arrow")
-_OPTIONAL = ("whole_files", "turns")
 COMPRESSED = ("gz", "gzip", "zst", "zstd", "bz2", "xz")
 
 
@@ -39,10 +37,6 @@ class Reading:
     encoding: str | None = None
     wanted: Wanted = Wanted()  # noqa: RUF009
     whole_files: bool = False  # a plain text file is one document
-
-    def identity(self) -> dict[str, Any]:
-        """Without the choices that format 1 lacked, unless they are made, so that its caches are found."""
-        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if v or k not in _OPTIONAL})
 
 
 def split_name(name: str) -> tuple[str, str | None]:
