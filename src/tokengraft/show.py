@@ -2,7 +2,15 @@
 
 from tokengraft._views.analysis import by_language, heatmap, overall, retrieval, scripts, side_by_side, verdict
 from tokengraft._views.compare import trade_off
-from tokengraft._views.core import core_contents, first_merges, merge_counts, setting, text_profile, trimming
+from tokengraft._views.core import (
+    core_contents,
+    first_merges,
+    merge_counts,
+    setting,
+    text_profile,
+    trimmed_sizes,
+    trimming,
+)
 from tokengraft._views.corpus import (
     corpus_warnings,
     document_lengths,
@@ -16,6 +24,7 @@ from tokengraft._views.export import conformance, export_checks, export_fit, exp
 from tokengraft._views.extension import (
     base_limits,
     candidates,
+    fairness_trade,
     language_shares,
     likeliest_splits,
     selection,
@@ -26,7 +35,7 @@ from tokengraft._views.model import model_effect, model_rows, model_tuning, mode
 from tokengraft._views.model_checks import numbers_and_indentation, rare_tokens, round_trips
 from tokengraft._views.pack import packed_block, packed_dataset, packed_usage, token_stream
 from tokengraft._views.playground import playground
-from tokengraft._views.trade_offs import fairness_trade, trimmed_sizes
+from tokengraft._views.twins import twinned as _twinned
 
 __all__ = [
     "base_limits", "before_and_after", "by_language", "candidates", "chart", "checks", "conformance",
@@ -38,3 +47,6 @@ __all__ = [
     "sources", "table", "text_profile", "token_parts", "token_stream", "token_use", "tokenizer_files", "trade_off",
     "trimmed_sizes", "trimming", "verdict", "word_counts",
 ]  # fmt: skip
+
+# Done here for all, so that no view can reach a book with the user's names in it.
+globals().update({name: _twinned(globals()[name]) for name in __all__})

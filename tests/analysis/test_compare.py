@@ -92,7 +92,7 @@ def test_compare_builds_a_book_in_which_text_stays_text(tmp_path, folder_of):
     with chromium() as browser, reading(browser) as page:
         visit(page, tmp_path / "out" / "book" / "index.html")
         text = page.locator("article.bd-article").inner_text()
-        assert markup in text and "{{ y }} <i>" in text
+        assert markup not in text and "{{ y }} <i>" in text
         assert all(tooltip(page, chart) for chart in page.locator(".tg-chart").all())
 
 

@@ -7,12 +7,12 @@ from support.text import made_up_lines, write_lines
 from support.trained import ids_of, raw
 
 import tokengraft
+from tokengraft import show
 from tokengraft._analysis import token_uses
 from tokengraft._analysis.exactness import changed_by_round_trip, numbers_and_indents
 from tokengraft._run import stages
 from tokengraft._run.run import workspace
 from tokengraft._run.training_uses import training_uses
-from tokengraft._views import model_checks
 
 TEXT = {
     "en": made_up_lines("en", 150) + [f"a {number} b" for number in (12, 345, 345, 12, 6789)],
@@ -59,12 +59,15 @@ def test_uses_from_word_counts_are_those_of_encoding_the_text(runs, name, monkey
 
 
 def test_rare_tokens_are_counted_among_the_learned_ones(runs, capsys):
-    uses = training_uses(workspace(runs["bytes"]), loaded(runs["bytes"]))[257:]
-    model_checks.rare_tokens(runs["bytes"])
+    run = runs["wordpiece"]
+    tokens = run.vocabulary().query("script != 'Special tokens'")
+    learned = tokens[tokens.token.str.removeprefix("##").str.len() > 1]
+    assert len(learned) < len(tokens) - 70
+    show.rare_tokens(run)
     shown = capsys.readouterr().out
-    assert f"None\t{(uses == 0).sum()}\t" in shown
-    assert f"Of the 543 learned tokens, it emits {(uses < 10).sum()} " in shown
-    model_checks.rare_tokens(runs["extended"])
+    assert f"None\t{(learned.uses == 0).sum()}\t" in shown
+    assert f"Of the {len(learned)} learned tokens, it emits {(learned.uses < 10).sum()} " in shown
+    show.rare_tokens(runs["extended"])
     assert "Of the 60 learned tokens" in capsys.readouterr().out
 
 
@@ -89,7 +92,7 @@ def test_numbers_and_indents_are_measured_on_the_tokenizer(runs):
 )
 def test_the_chapter_says_whether_text_comes_back(runs, capsys, name, said):
     analysis = stages.analysis(workspace(runs[name]))
-    model_checks.round_trips(analysis)
-    model_checks.numbers_and_indentation(analysis)
+    show.round_trips(analysis)
+    show.numbers_and_indentation(analysis)
     shown = capsys.readouterr().out
     assert said in shown and "`core`" not in shown and "Spaces in one token" in shown

@@ -168,6 +168,16 @@ def test_the_chapters_of_a_finished_run_learn_nothing_and_claim_no_candidates(mo
     assert snapshot(run.out) == before
 
 
+def test_the_playground_marks_a_cost_that_lost_text_flatters(monkeypatch):
+    write_made_up(Path("german"), ("de",))
+    base = tokengraft.train("balanced", data="text", out="base", **CORED)
+    tokengraft.train("trim", base_tokenizer=base, data="german", keep_tokens=900, eval_data="dev", out="run")
+    names = execute(cells_of("playground", {"out": "run"}))
+    costs = names["costs"].query("language == 'hi'")
+    assert ["lost" in text for text in costs.text] == [False, True]
+    assert names["opacity"].to_dict(context={"data": costs})["field"] == "text"
+
+
 def test_every_recipe_has_a_case():
     assert {name.split()[0] for name in CASES} == {path.stem for path in RECIPES}
 

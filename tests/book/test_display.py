@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from support.books import outputs, overflows, reading, tooltip, visit, write_notebook
 
+from tokengraft import show
 from tokengraft._book import job
 from tokengraft._cli.init import init
 from tokengraft._support.markup import CHART_MIME
@@ -91,7 +92,7 @@ def test_a_report_holds_the_pages_it_links_to_and_no_log_or_full_path(gallery, b
     with reading(browser) as page:
         visit(page, gallery)
         shown = page.locator(".cell_output").inner_text()
-    assert "Saved in out/metrics.csv" in shown
+    assert "Saved in path/to/out/metrics.csv" in shown
     assert "library's log" not in shown
 
 
@@ -101,6 +102,16 @@ def test_the_executed_copy_has_a_chart_with_a_picture_and_no_progress(gallery):
     shown = [output.data for output in kept if output.output_type == "display_data"]
     assert set(shown[0]) == {CHART_MIME, "image/png", "text/plain"}
     assert len(shown) == 8
+
+
+def test_a_table_shows_row_labels_but_not_row_numbers(capsys):
+    import pandas as pd
+
+    frame = pd.DataFrame({"tokens": [1, 3, 8]})
+    show.table(frame.describe())
+    assert "mean\t4.00" in capsys.readouterr().out.splitlines()
+    show.table(frame[frame.tokens > 1])
+    assert capsys.readouterr().out.splitlines() == ["tokens", "3", "8"]
 
 
 def test_a_table_formats_numbers_and_says_what_it_left_out(monkeypatch):

@@ -1,19 +1,23 @@
 """Several tokenizers measured on one text: what a chapter draws, and the files that it leaves."""
 
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from tokengraft._analysis.metrics import Measurement, Row, measure_all, metric_rows
 from tokengraft._analysis.retrieval import MEAN, Pairs, retrieval_rows
-from tokengraft._analysis.text import EvaluationText
+from tokengraft._analysis.text import EvaluationText, public_origin
 from tokengraft._support.files import FORMAT_VERSION, sha256_file, write_csv, write_json
-from tokengraft._support.wording import counted, named
+from tokengraft._support.public import public_label
+from tokengraft._support.wording import counted, named, quoted
 from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
 
 CORE, MERGED = "core", "merged"
+BASE = "base"  # a trim is measured against its whole base, as its core is only the tokens that it kept
+PUBLISHED = "published"  # the folder, in `analysis`, of the same files for a book
 ALARM_POINTS = 2.0  # of nDCG@10
 _MOST_BYSTANDERS = 8
 HEAVY_LOSS = 0.01  # past this share of lost characters, a low token count is no merit
@@ -34,6 +38,11 @@ class Analysis:
 
     def __repr__(self) -> str:
         return f"<analysis of {named(self.measurements)} on {counted(len(self.text.lines), 'language')}>"
+
+    @property
+    def start(self) -> str:
+        """The name of the tokenizer that a run started from."""
+        return next(iter(self.measurements))
 
     @property
     def metrics(self) -> list[Row]:
@@ -77,7 +86,44 @@ class Analysis:
         worse = [row for row in rows if row["difference"] < -ALARM_POINTS and row["difference_high"] < 0]
         return sorted(worse, key=lambda row: row["difference"])
 
+    def public(self) -> "Analysis":
+        """The same without the names of folders. A tokenizer that is named after its folder gets a number."""
+        names, first = {}, -1 if self.subject else 1  # a run's baselines follow its own two
+        for number, (name, measurement) in enumerate(self.measurements.items(), start=first):
+            loaded = measurement.tokenizer
+            by_folder = not loaded.repository and loaded.name != loaded.path.stem and name.startswith(loaded.name)
+            if name in self.swept:
+                names[name] = public_label(name, number)
+            elif by_folder and number > 0:
+                names[name] = f"{'baseline' if self.subject else 'tokenizer'} {number}"
+            else:
+                names[name] = name
+        origin = public_origin(self.text.origin)
+        if origin == self.text.origin and list(names) == list(names.values()):
+            return self
+        spans = {quoted(old): quoted(new) for old, new in names.items()}
+
+        def reworded(finding: str) -> str:  # a code in brackets is a language's
+            return re.sub(r"\(?`[^`]*`", lambda span: spans.get(span[0], span[0]), finding)
+
+        return replace(
+            self,
+            text=replace(self.text, origin=origin),
+            measurements={
+                names[name]: replace(each, name=names[name]) for name, each in self.measurements.items()
+            },
+            retrieval=[
+                row | {key: names[row[key]] for key in ("tokenizer", "reference")} for row in self.retrieval
+            ],
+            swept=[names[name] for name in self.swept],
+            findings=list(map(reworded, self.findings)),
+        )
+
     def save(self, folder: Path) -> None:
+        self._write(folder)
+        self.public()._write(folder / PUBLISHED)  # noqa: SLF001
+
+    def _write(self, folder: Path) -> None:
         write_csv(folder / "metrics.csv", self.metrics)
         if self.retrieval:
             write_csv(folder / "retrieval.csv", self.retrieval)

@@ -25,15 +25,14 @@ def split_floor(tokenizer: LoadedTokenizer, lines: list[str]) -> float:
     return sum(_pieces(tokenizer, line) for line in lines) / max(len(encode(tokenizer, lines).ids), 1)
 
 
-def look_alikes(lines: list[str]) -> tuple[float, str]:
-    """The share of words that mix Latin letters with Cyrillic or Greek ones, and the commonest such word.
+def look_alikes(lines: list[str]) -> float:
+    """The share of words that mix Latin letters with Cyrillic or Greek ones.
 
     >>> look_alikes(["к\u006fт и кит", "cat"])
-    (0.25, 'кoт')
+    0.25
     """
     words = " ".join(lines[:: len(lines) // _LINES + 1]).split()
-    mixed = Counter(filter(_MIXED.search, words))
-    return (mixed.total() / len(words), mixed.most_common(1)[0][0]) if mixed else (0.0, "")
+    return sum(bool(_MIXED.search(word)) for word in words) / max(len(words), 1)
 
 
 def cuts_at_marks(tokenizer: LoadedTokenizer) -> bool:

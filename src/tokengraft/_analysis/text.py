@@ -1,5 +1,6 @@
 """Evaluation text, and the facts about it that no tokenizer changes."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +56,14 @@ class EvaluationText:
     def aligned(self) -> bool:
         """Whether all the languages are parallel."""
         return len(self.parallel) == len(self.lines)
+
+
+def public_origin(origin: str) -> str:
+    """
+    >>> public_origin("the text in `/acme/de.txt`")
+    'the evaluation text'
+    """
+    return re.sub("the text in `.*`", "the evaluation text", origin, flags=re.DOTALL)
 
 
 def main_script(lines: list[str]) -> str:

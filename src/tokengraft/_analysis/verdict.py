@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import regex
 
-from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, MERGED, Analysis
+from tokengraft._analysis.analysis import HEAVY_LOSS, MERGED, Analysis
 from tokengraft._analysis.causes import cuts_at_marks, look_alikes, missing_characters, split_floor
 from tokengraft._analysis.merged_words import MINIMAL_PAIRS, confused_pairs
 from tokengraft._analysis.retrieval import AS_TYPED
@@ -27,7 +27,14 @@ BETTER = {
     "Gini": "Lower is more even",
 }
 NO_ADVICE = "No figure here calls for a change of parameters."
+_MODEL_DECIDES = "These figures are the tokenizer's alone. The chapter on the model says whether that got worse."
 _SCRIPT_AWARE, _HAN_LANGUAGES = ("script_aware", "script_aware_cased"), ("zh", "ja")
+
+
+def with_model(findings: list[str], verdict: str, advice: list[str]) -> list[str]:
+    """The run's one verdict: the tokenizer's summary, then how the model fared, and then all the advice."""
+    others = [finding for finding in findings[1:] if finding not in (NO_ADVICE, _MODEL_DECIDES)]
+    return [*findings[:1], verdict, *advice, *others]
 
 
 @dataclass
@@ -66,6 +73,8 @@ class Verdict:
         )
         advice = [finding for check in checks if (finding := check())][:MOST_ADVICE]
         caveats = self._caveats()
+        if self.params.model:
+            advice.insert(0, _MODEL_DECIDES)
         if not advice and not caveats:
             advice = [NO_ADVICE]
         return [self._summary(), *advice, *caveats]
@@ -94,16 +103,17 @@ class Verdict:
     def _summary(self) -> str:
         """The overall comparison: with the baselines first, and then with what the run started from."""
         mean, core = self.analysis.mean, "The base" if self.extends else "The core alone"
+        start = self.analysis.start
         text = f"The tokenizer takes {mean(MERGED, 'tokens_per_line'):.1f} tokens per line "
         text += f"{over(self.analysis.focus)}{self._while_losing(MERGED)}."
         if baselines := list(self.analysis.measurements)[2:]:
             text += f" That is {named(map(self._against, baselines), len(baselines))}."
         if self.trims:
-            size, whole = (self.analysis.measurements[x].overall["vocab_size"] for x in (MERGED, CORE))
+            size, whole = (self.analysis.measurements[x].overall["vocab_size"] for x in (MERGED, start))
             return (
-                f"{text} With {size:,} ids for the base's {whole:,}, it takes {self._against(CORE, 'the base')}."
+                f"{text} With {size:,} ids for the base's {whole:,}, it takes {self._against(start, 'the base')}."
             )
-        return f"{text} {core} takes {mean(CORE, 'tokens_per_line'):.1f}{self._while_losing(CORE)}."
+        return f"{text} {core} takes {mean(start, 'tokens_per_line'):.1f}{self._while_losing(start)}."
 
     def _against(self, name: str, label: str = "") -> str:
         ours, theirs = (self.analysis.mean(x, "tokens_per_line") for x in (MERGED, name))
@@ -193,11 +203,11 @@ class Verdict:
             if split_floor(self.merged.tokenizer, self.text.lines[language]) > _AT_FLOOR:
                 continue
             text = f"{spoken(language)} takes {premium:.2f} times the tokens of English for the same content."
-            share, example = look_alikes(self.text.lines[language])
+            share = look_alikes(self.text.lines[language])
             if share > _LOOK_ALIKES:
                 return (
                     f"{text} In the evaluation text, {percent(share)} of its words mix look-alike letters of two "
-                    f"scripts, as {quoted(example[:40])} does. Mend that text, or train on text like it."
+                    "scripts. Mend that text, or train on text like it."
                 )
             if sum(not is_core(other, self.params) for other in self.trained) < 2:
                 return f"{text} Raise {self.size}, or train on more of its text."
@@ -215,7 +225,10 @@ class Verdict:
                 if self.merged.tokenizer.spelling.byte_level
                 else "Add its letters to `base_alphabet`"
             )
-            if self.trims and self.analysis.column(CORE, "partial_token_share")[language] > _PARTIAL_TOKENS:
+            if (
+                self.trims
+                and self.analysis.column(self.analysis.start, "partial_token_share")[language] > _PARTIAL_TOKENS
+            ):
                 cure = "The base has few tokens for it, so add some with `new_tokens`"
             if self.is_trained(language):
                 return f"{percent(share)} of the tokens in {spoken(language)} are parts of characters. {cure}."
@@ -286,7 +299,7 @@ class Verdict:
     def _wasted_slots(self) -> str | None:
         if not self.learns:
             return None
-        overall, core = self.merged.overall, self.analysis.measurements[CORE].overall
+        overall, core = self.merged.overall, self.analysis.measurements[self.analysis.start].overall
         added = (self.trims and self.params.new_tokens) or overall["vocab_size"] - core["vocab_size"]
         dead = sum(id >= overall["vocab_size"] - added for id in self.merged.unreachable)
         cure = (
@@ -310,8 +323,7 @@ class Verdict:
             cure = f"take `{script.lower()}` out of `fold_scripts`"
             cure = f"set `text_profile=script_aware` and {cure}" if self.profile == "bert" else cure
             return (
-                f"Folding makes {percent(share)} of the distinct words in {spoken(language)} the same as another, "
-                f"as in {quoted('/'.join(self.merged.merged_words[language].examples[0][:3]))}. "
+                f"Folding makes {percent(share)} of the distinct words in {spoken(language)} the same as another. "
                 f"That helps search typed without accents. For other uses, {cure}."
             )
         return None

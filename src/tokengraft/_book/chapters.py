@@ -1,27 +1,31 @@
 """From an executed notebook to a chapter that needs no kernel, no network and no knowledge of this machine."""
 
 import copy
-import html
 import json
-import os
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
-from tokengraft._support.markup import CHART_MIME, NOT_APPLICABLE, STYLE, escape, framed
+from tokengraft._support.markup import CHART_MIME, NOT_APPLICABLE, STYLE, TWIN, VERDICT, escape, framed, list_html
+from tokengraft._support.public import Shorten, shorten_all
 
-Shorten = Callable[[str], str]
+_QUOTES = "quotes-text"  # the tag of a cell whose output holds the user's text
+_LEFT_OUT = '<p class="tg-aside">This output quotes the text, so it is shown only in the notebook.</p>'
 _PROSE, _CODE = 7, 8
 _CHART_MIMES = (CHART_MIME, "application/vnd.vegalite.v6+json", "application/vnd.vegalite.v6.json")
 
 
-def chapter(name: str, executed: NotebookNode, shorten: Shorten, parameters: dict[str, Any]) -> NotebookNode:
-    cells = _applicable([copy.deepcopy(x) for x in executed.cells if "injected-parameters" not in _tags(x)])
+def chapter(
+    name: str, executed: NotebookNode, shorten: Shorten, parameters: dict[str, Any], may_quote: bool
+) -> NotebookNode:
+    cells = [copy.deepcopy(cell) for cell in executed.cells if "injected-parameters" not in _tags(cell)]
+    for cell in cells:
+        if cell.cell_type == "code":
+            cell.outputs = _public_outputs(cell, may_quote)
+    cells = _applicable(cells)
     for cell in cells:
         cell.metadata = {"tags": _tags(cell)}
         if "parameters" in _tags(cell):
@@ -32,12 +36,35 @@ def chapter(name: str, executed: NotebookNode, shorten: Shorten, parameters: dic
                 "code_prompt_hide": "Hide parameters",
             }
         if cell.cell_type == "code":
-            cell.outputs = [_for_the_web(output, shorten) for output in cell.outputs if _belongs(output)]
+            cell.outputs = [_for_the_web(output, shorten) for output in cell.outputs]
     if not any(cell.cell_type == "markdown" and re.search("^# ", cell.source, re.MULTILINE) for cell in cells):
         title = re.sub(r"^[\d\W_]+|\.ipynb$", "", name).replace("_", " ").capitalize() or name
         cells.insert(0, nbformat.v4.new_markdown_cell("# " + re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", title)))
     kept = {key: executed.metadata[key] for key in ("kernelspec", "language_info") if key in executed.metadata}
     return nbformat.v4.new_notebook(cells=cells, metadata=kept)
+
+
+def _public_outputs(cell: NotebookNode, may_quote: bool) -> list[NotebookNode]:
+    """Each output, or the twins that it carries for the book."""
+    if _QUOTES in _tags(cell) and not may_quote:
+        return [nbformat.v4.new_output("display_data", {"text/html": framed(_LEFT_OUT)})]
+    outputs = []
+    for output in filter(_belongs, cell.outputs):
+        twins = output.get("metadata", {}).get(TWIN)
+        if twins is None:
+            outputs.append(output)
+        else:
+            fitting = (twin for twin in twins if twin.get("quotes", may_quote) == may_quote)
+            outputs += [nbformat.v4.new_output("display_data", twin["data"]) for twin in fitting]
+    return outputs
+
+
+def replace_verdict(chapter: NotebookNode, findings: list[str]) -> None:
+    """The analysis runs before the model is adapted, so its own list lacks the model's verdict."""
+    for cell in chapter.cells:
+        for output in cell.get("outputs", []):
+            if f'<ul class="{VERDICT}">' in output.get("data", {}).get("text/html", ""):
+                output.data = {"text/html": framed(list_html(findings, VERDICT))}
 
 
 def add_before_snippet(chapter: NotebookNode, folder: str, markup: str) -> None:
@@ -54,39 +81,6 @@ def add_before_snippet(chapter: NotebookNode, folder: str, markup: str) -> None:
 def raw(markup: str) -> str:
     """HTML that MyST passes on unread, whatever the text in it. It is one line, so nothing can end the fence."""
     return f"```{{raw}} html\n{framed(markup).replace(chr(10), '&#10;')}\n```"
-
-
-def path_shortener(out: Path, paths: Iterable[str], folders: Sequence[str] = ()) -> Shorten:
-    """A function that writes this run's paths relative to the working folder, or else by their last name.
-
-    The run's `folders` are written as if the reader had them in the working folder.
-
-    >>> shorten = path_shortener(Path.cwd() / "runs" / "x", ["/mnt/private/news"])
-    >>> shorten(f"{Path.cwd()}/runs/x/tokenizer, from /mnt/private/news/de.txt")
-    'runs/x/tokenizer, from .../news/de.txt'
-    >>> shorten(f"data: {Path.cwd()}")
-    'data: .'
-    """
-    here = Path.cwd()
-    short = {f"{folder}{os.sep}": name for folder, name in ((Path.home(), f"~{os.sep}"), (here, ""))}
-    for path in (out.absolute(), out.resolve(), *map(Path, paths)):
-        if wild := [index for index, part in enumerate(path.parts) if re.search(r"[*?]", part)]:
-            path = Path(*path.parts[: wild[0]])
-        if path.is_absolute() and not path.is_relative_to(here):
-            short[f"{path.parent}{os.sep}"] = f"...{os.sep}"
-    for place in (out.absolute(), out.resolve(), os.path.relpath(out)):
-        short |= {os.path.join(place, name): name for name in folders}
-    short = {long: name for long, name in short.items() if len(Path(long).parts) > 1}
-    if len(here.parts) > 1:
-        short[str(here)] = "."
-    short |= {html.escape(long): name for long, name in short.items()}
-    if not short:
-        return str
-    ends = (
-        re.escape(long) + r"(?!\.?[\w-])" * (name == ".") for long, name in sorted(short.items(), reverse=True)
-    )
-    pattern = re.compile(rf"(?<![\w/<.])(?:{'|'.join(ends)})")
-    return lambda text: pattern.sub(lambda match: short[match[0]], text)
 
 
 def _filled_in(source: str, values: dict[str, Any]) -> str:
@@ -106,7 +100,7 @@ def _applicable(cells: list[NotebookNode]) -> list[NotebookNode]:
     too, with the cells up to the next Markdown cell or, if it opens a section, with the whole section."""
     gone = set()
     for index, cell in enumerate(cells):
-        shown = [x.get("data", {}).get("text/html", "") for x in cell.get("outputs", []) if _belongs(x)]
+        shown = [x.get("data", {}).get("text/html", "") for x in cell.get("outputs", [])]
         if not (shown and all(f'<p class="{NOT_APPLICABLE}">' in markup for markup in shown)):
             continue
         gone.add(index)
@@ -148,14 +142,6 @@ def _for_the_web(output: NotebookNode, shorten: Shorten) -> NotebookNode:
         if 'class="dataframe"' in data["text/html"]:
             data["text/html"] = framed(f'<div class="tg-scroll" tabindex="0">{data["text/html"]}</div>')
     return nbformat.v4.new_output("display_data", data)
-
-
-def shorten_all(value: Any, shorten: Shorten) -> Any:
-    if isinstance(value, dict):
-        return {key: shorten_all(item, shorten) for key, item in value.items()}
-    if isinstance(value, list):
-        return [shorten_all(item, shorten) for item in value]
-    return shorten(value) if isinstance(value, str) else value
 
 
 def chart_html(spec: dict[str, Any]) -> str:

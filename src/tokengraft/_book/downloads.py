@@ -1,5 +1,6 @@
 """What a reader can take from the site, and what to tell them about the files that it does not carry."""
 
+import csv
 import json
 import re
 import shutil
@@ -10,12 +11,15 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from tokengraft._algorithms.folder import MANIFEST
-from tokengraft._book.chapters import Shorten, shorten_all
+from tokengraft._analysis.analysis import PUBLISHED
+from tokengraft._analysis.verdict import with_model
+from tokengraft._model.report import RECORD, Adaptation
 from tokengraft._run import stages
 from tokengraft._run.workspace import Workspace
-from tokengraft._support.files import read_manifest
+from tokengraft._support.files import read_manifest, write_csv
 from tokengraft._support.ledger import files_in
 from tokengraft._support.markup import escape
+from tokengraft._support.public import Shorten, shorten_all, source_names
 from tokengraft._support.wording import counted
 
 # The chapters that write a folder of the run, and what it holds.
@@ -25,6 +29,7 @@ PRODUCTS = {
     "08_model": ("model", "The model, adapted to the tokenizer"),
 }
 _MOST_FILES = 20
+_WORDS = "merged_word_examples"
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,49 @@ class Site:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        return shorten_all(stages.standing(self.work), self.shorten)
+        """The tokenizer's, without the names of files and folders."""
+        manifest, base = stages.standing(self.work), self.work.params.base_tokenizer
+        sources = [
+            {key: source[key] for key in source if key != "files"} | {"name": name}
+            for source, name in zip(manifest["sources"], source_names(manifest["sources"]), strict=True)
+        ]
+        manifest = manifest | {"sources": sources, "base_tokenizer": base}
+        if sampling := manifest.get("english_sampling"):
+            manifest["english_sampling"] = sampling.partition(" of ")[0] + " of each source"
+        return shorten_all(manifest, self.shorten)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Empty if the project has no analysis notebook."""
-        path = self.work.folder / "analysis" / "summary.json"
-        return shorten_all(read_manifest(path), self.shorten) if path.is_file() else {}
+        path = self.work.folder / "analysis" / PUBLISHED / "summary.json"
+        return read_manifest(path) if path.is_file() else {}
+
+    def table(self, name: str) -> list[dict[str, str]]:
+        return _rows(self.work.folder / "analysis" / PUBLISHED / name) if self.summary else []
+
+    @cached_property
+    def model(self) -> Adaptation | None:
+        """The model that was adapted to this tokenizer, by the run or by `tokengraft adapt`."""
+        for folder in (self.work.folder / "model", self.work.source / "model"):
+            record = read_manifest(folder / RECORD) if (folder / RECORD).is_file() else {}
+            if record.get("tokenizer_sha256") == self.manifest["tokenizer_sha256"]:
+                return Adaptation(folder, record)
+        return None
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """The run's one verdict, for the front page, the chapters and the card."""
+        findings = self.summary.get("findings", [])
+        if findings and self.model:
+            findings = with_model(findings, self.model.verdict(), self.model.advice())
+        return shorten_all(findings, self.shorten)
+
+    @property
+    def may_quote(self) -> bool:
+        """Whether the user allows it, or the run has only public word lists and the bundled sample."""
+        params = self.work.params
+        own_text = params.data or params.eval_data or not all(source.wordfreq for source in params.sources)
+        return params.publish_text or not own_text
 
     @property
     def languages(self) -> list[str]:
@@ -65,15 +106,30 @@ class Site:
 
 
 def write_downloads(site: Site, card: str) -> None:
-    """Only the files that the manifest lists are taken, and the manifest without this machine's paths."""
+    """Only the files that the manifest lists are taken, and the manifest in its public form."""
     work, manifest = site.work, site.manifest
     files = {name: (work.tokenizer_folder / name).read_bytes() for name in manifest["files"]}
     files |= {MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False).encode(), "README.md": card.encode()}
     _write_archive(site, site.tokenizer_name, files)
     if names := files_in(exports := work.folder / "exports"):
         _write_archive(site, "exports", {name: (exports / name).read_bytes() for name in names})
-    for table in (work.folder / "analysis").glob("*.csv"):
-        shutil.copyfile(table, site.download(table.name))
+    write_tables(work.folder / "analysis", site.folder, site.may_quote)
+
+
+def write_tables(analysis: Path, book: Path, may_quote: bool) -> None:
+    """Offer the analysis's CSV files. Their one column of words is left empty unless the book may quote."""
+    for path in (analysis / PUBLISHED).glob("*.csv"):
+        rows, target = _rows(path), book / "downloads" / path.name
+        if may_quote or _WORDS not in rows[0]:
+            target.parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, target)
+        else:
+            write_csv(target, [row | {_WORDS: ""} for row in rows])
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def link(site: Site, name: str) -> str:

@@ -8,14 +8,11 @@ from typing import Any
 from nbformat import NotebookNode
 
 from tokengraft._algorithms.folder import changed_files
-from tokengraft._book import live_pages
 from tokengraft._book.book import Book, check_manual, new_book
-from tokengraft._book.chapters import add_before_snippet, chapter, path_shortener
-from tokengraft._book.downloads import PRODUCTS, Site, product_files, write_downloads
+from tokengraft._book.downloads import PRODUCTS
 from tokengraft._book.execute import NotebookFailure, execute, save_signed
-from tokengraft._book.front_page import run_summary
-from tokengraft._book.model_card import model_card
-from tokengraft._params import Params, section_of
+from tokengraft._book.site import add_report, add_run
+from tokengraft._params import Params
 from tokengraft._run import layout, stages
 from tokengraft._run.agreement import agreement
 from tokengraft._run.command import staged_run
@@ -24,7 +21,7 @@ from tokengraft._run.saved import STAGES
 from tokengraft._run.workspace import Workspace, as_it_stands
 from tokengraft._support.assets import asset_folder
 from tokengraft._support.errors import InputError, RunError
-from tokengraft._support.files import FORMAT_VERSION, remove, write_json
+from tokengraft._support.files import remove
 from tokengraft._support.ledger import LEDGER, check_replaceable
 from tokengraft._support.output import Output, publishing
 from tokengraft._support.progress import say
@@ -83,22 +80,8 @@ def _make_book(work: Workspace, notebooks: list[Path], output: Output) -> dict[s
     with new_book() as book:
         executed = _execute(notebooks, {}, output, work.frozen)
         work.refresh()
-        params, values = work.params, work.params.model_dump(mode="json")
-        shorten = path_shortener(work.out, _strings(values), _FOLDERS)
-        site = Site(work, shorten, output.folder("book"), [path.stem for path in notebooks])
-        if params.publish_tokenizer:
-            write_downloads(site, model_card(site))
-            live_pages.write_data(site)
-        values = {name: value for name, value in values.items() if section_of(name) != "Machine"}
-        values |= {"recipe": params.recipe_id, "out": str(work.out)}
-        chapters = {name: chapter(name, copy, shorten, values) for name, copy in executed.items()}
-        for stem in PRODUCTS:
-            if folder := site.product(stem):
-                add_before_snippet(chapters[f"{stem}.ipynb"], folder.name, product_files(site, folder))
-        book.add_run(chapters, run_summary(site), live_pages.PAGES if params.publish_tokenizer else ())
+        add_run(book, work, executed, output.folder("book"))
         _build(book, executed, output)
-    record = {"format_version": FORMAT_VERSION, "tokenizer_sha256": site.manifest["tokenizer_sha256"]}
-    write_json(site.folder / "_static" / "run.json", record)
     return executed
 
 
@@ -108,8 +91,7 @@ def report(notebook: str, parameters: dict[str, Any], output: Output, title: str
     _check_ours(out, [path])
     with new_book() as book:
         executed = _execute([path], parameters, output)
-        shorten = path_shortener(out, _strings(parameters))
-        book.add_report(chapter(path.name, executed[path.name], shorten, parameters | {"out": str(out)}), title)
+        add_report(book, executed, parameters | {"out": str(out.absolute())}, output.folder("book"), title)
         _build(book, executed, output)
     _save_copies(executed, output)
     return out / "book" / "index.html"
@@ -172,10 +154,3 @@ def _keep_failed(notebooks: dict[str, NotebookNode], out: Path) -> None:
     with publishing(out / "failed") as output:
         for name, notebook in notebooks.items():
             save_signed(notebook, output.folder() / name)
-
-
-def _strings(value: Any) -> list[str]:
-    """Every string in JSON data."""
-    if isinstance(value, dict | list | tuple):
-        return [text for item in (value.values() if isinstance(value, dict) else value) for text in _strings(item)]
-    return [value] if isinstance(value, str) else []

@@ -1,7 +1,6 @@
 """Running the base and the result on the same held-out text."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -24,10 +23,7 @@ def measure(
     figures, found, size = {}, [], sum(len(line.encode()) for line in lines)
     for name, network in (("base_", base), ("", result)):
         job = _bits if network.generates else _vectors
-        job(network, network.batch(lines[:1]))  # the first call is slow
-        started = time.perf_counter()
         found.append(_run(network, lines, job))
-        figures[f"{name}bytes_per_second"] = size / (time.perf_counter() - started)
         if network.generates:
             figures[f"{name}bits_per_byte"] = float(found[-1].sum()) / size
         elif pairs:

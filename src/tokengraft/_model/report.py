@@ -16,7 +16,6 @@ _COLUMNS = {
     "cosine": ("Cosine", ".4f"),
     "changed_cosine": ("On changed lines", ".4f"),
     "ndcg_at_10": ("nDCG@10", ".1f"),
-    "bytes_per_second": ("Bytes per second", ",.0f"),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from tokengraft._algorithms.folder import MANIFEST, changed_files, write_folder, write_loadable
 from tokengraft._algorithms.required import required_notes
-from tokengraft._analysis.analysis import CORE, MERGED, Analysis, analyse
+from tokengraft._analysis.analysis import BASE, CORE, MERGED, Analysis, analyse
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._analysis.verdict import Verdict
 from tokengraft._run import evaluation, fidelity, layout, steps
@@ -91,6 +91,8 @@ def merge(work: Workspace, again: bool = False) -> dict[str, Any]:
 def analysis(work: Workspace, text: EvaluationText | None = None) -> Analysis:
     """5. The core, the merged tokenizer and the baselines, measured on the evaluation text."""
     params, own = work.params, own_tokenizers(work)
+    if params.keep_tokens:
+        own = {BASE: own[CORE], MERGED: own[MERGED]}
     text, trained = (
         text or evaluation.evaluation_text(work),
         sorted({x["language"] for x in standing(work)["sources"]}),

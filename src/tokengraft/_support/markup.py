@@ -6,8 +6,10 @@ from pathlib import Path
 
 CHART_MIME = "application/vnd.vegalite.v5+json"  # the version that JupyterLab draws
 VEGA_LITE_VERSION = "5.21"
-COLORS = {"core": "#E69F00", "merged": "#0072B2", "neutral": "#8C8C8C"}
+COLORS = {"core": "#E69F00", "base": "#E69F00", "merged": "#0072B2", "neutral": "#8C8C8C"}
 NOT_APPLICABLE = "tg-not-applicable"  # the class of an output that the book leaves out
+VERDICT = "tg-verdict"  # the class of the list that the book completes with the model's verdict
+TWIN = "tokengraft_book"  # in an output's metadata: what the book shows in its place
 CSS = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 STYLE = f"<style>{CSS}</style>"
 
@@ -25,6 +27,10 @@ def sentence_html(text: str) -> str:
     '<code dir="auto">&lt;s&gt;</code> &amp; so on'
     """
     return re.sub("`([^`]+)`", r'<code dir="auto">\1</code>', escape(text.replace("\n", " ")))
+
+
+def list_html(items: list[str], kind: str = "") -> str:
+    return f'<ul class="{kind}">' + "".join(f"<li>{sentence_html(item)}</li>" for item in items) + "</ul>"
 
 
 def escape(text: str) -> str:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 
+from tokengraft._analysis import bundled
 from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, Analysis
 from tokengraft._analysis.retrieval import AS_TYPED, MEAN, UNACCENTED
 from tokengraft._support.errors import InputError
+from tokengraft._support.markup import VERDICT
 from tokengraft._support.wording import counted, listed, percent, quoted
 from tokengraft._text.names import all_spoken, language_label, over, spoken
 from tokengraft._views import display
@@ -52,7 +54,7 @@ _MOST_SCRIPTS, _SMALLEST_SHARE, _MOST_EXAMPLES = 14, 0.005, 12
 
 def verdict(analysis: Analysis) -> None:
     """The findings, and the text that they rest on."""
-    display.bullets(analysis.findings)
+    display.bullets(analysis.findings, VERDICT)
     text = analysis.text
     lines, languages = sum(size.lines for size in text.sizes.values()), len(text.lines)
     sentence = f"Measured on {text.origin}: {counted(lines, 'line')} in {counted(languages, 'language')}."
@@ -88,7 +90,8 @@ def by_language(analysis: Analysis, column: str) -> None:
         sentences.append(f"{reason} {all_spoken(left_out)}.")
     display.note(" ".join(sentences))
     if column == "merged_word_share":
-        _merged_examples(analysis, names)
+        with display.quoting():
+            _merged_examples(analysis, names)
 
 
 def overall(analysis: Analysis) -> None:
@@ -111,7 +114,7 @@ def overall(analysis: Analysis) -> None:
             panels[title] = (number_format, values)
     if analysis.subject and analysis.english_core and analysis.text.english:
         changed = figures[analysis.subject]["english_changed_lines"]
-        panels["English lines that are not split as by the core (lower is better)"] = (
+        panels[f"English lines that are not split as by the {analysis.start} (lower is better)"] = (
             ",",
             {analysis.subject: changed},
         )
@@ -237,12 +240,18 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
         if not 0 <= row < len(lines):
             raise InputError(f"There is no line {row} in {language}. Choose from 0 to {len(lines) - 1}.")
         shown = lines[row] if len(lines[row]) <= 300 else lines[row][:300] + "…"
-        splits = {
-            name: measurement.tokenizer.spelling.split(shown)
-            for name, measurement in analysis.measurements.items()
-        }
-        rows = [(f"{name}: {counted(len(pieces), 'token')}", pieces) for name, pieces in splits.items()]
-        display.tokens([(language_label(language), shown), *rows])
+        with display.quoting():
+            _splits(analysis, language, shown)
+    with display.quoting(False):
+        display.note("These lines are from the bundled sample, which is model-written.")
+        for language, lines in (bundled.sample_for(languages) or bundled.sample_for(["en"])).items():
+            _splits(analysis, language, lines[0])
+
+
+def _splits(analysis: Analysis, language: str, line: str) -> None:
+    splits = {name: each.tokenizer.spelling.split(line) for name, each in analysis.measurements.items()}
+    rows = [(f"{name}: {counted(len(pieces), 'token')}", pieces) for name, pieces in splits.items()]
+    display.tokens([(language_label(language), line), *rows])
 
 
 def _finished(analysis: Analysis) -> list[str]:
@@ -295,10 +304,12 @@ def _changes(analysis: Analysis) -> list[str]:
         return []
     row = analysis.measurements[name].languages[language]
     if not row["changed_lines"]:
-        return [f"Each of the {counted(row['lines'], 'English line')} is split exactly as by the core."]
+        return [
+            f"Each of the {counted(row['lines'], 'English line')} is split exactly as by the {analysis.start}."
+        ]
     return [
-        f"{row['changed_lines']:,} of {counted(row['lines'], 'English line')} are not split as by the core, "
-        f"and {row['longer_lines']:,} became longer."
+        f"{row['changed_lines']:,} of {counted(row['lines'], 'English line')} are not split as by the "
+        f"{analysis.start}, and {row['longer_lines']:,} became longer."
     ]
 
 

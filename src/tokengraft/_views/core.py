@@ -13,8 +13,9 @@ from tokengraft._run import lessons
 from tokengraft._run.run import Run, workspace
 from tokengraft._support.wording import counted, listed, percent, quoted
 from tokengraft._text.languages import is_core
-from tokengraft._text.names import language_label
+from tokengraft._text.names import language_label, spoken
 from tokengraft._text.splitting import library_words
+from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.vocabulary import PART, Vocabulary
 from tokengraft._views import display
 from tokengraft._views.rank_chart import rank_chart
@@ -55,15 +56,17 @@ def text_profile(run: Run) -> None:
     base, profile = workspace(run).blueprint.base, workspace(run).blueprint.algorithm.profile
     if base:
         changed = ", with its regex made mark-aware" if run.params.mark_aware else ""
-        display.note(
-            f"Text is normalised and cut as {quoted(base.name)} does it{changed}. Model-written examples:"
-        )
+        display.note(f"Text is normalised and cut as {_base_name(base)} does it{changed}. Model-written examples:")
     else:
         name = str(workspace(run).blueprint.profile_name)
         display.note(f"The `{name}` profile {_PROFILES[name]}. Model-written examples:")
     words_of = library_words(profile)
     rows = ((language_label(language), line) for language, line in sample_lines(run).items())
     display.tokens([(label, [word.replace(" ", "▁") for word in words_of(line)]) for label, line in rows])
+
+
+def _base_name(base: LoadedTokenizer) -> str:
+    return quoted(base.name) if base.repository else "the base"
 
 
 def setting(run: Run, *names: str) -> None:
@@ -88,12 +91,16 @@ def first_merges(run: Run, words: Any, limit: int = 5) -> None:
     if not run.params.learns_additions:
         return display.not_applicable("This run learns no tokens by merging, so this section does not apply.")
     counts = {word.replace(" ", "▁"): int(count) for word, count in words.items()}
-    display.table(
-        [
-            {"Merge": number, "Pair": f"{left} + {right}", "Count": count, "A word afterwards": " ".join(word)}
-            for number, (left, right, count, word) in enumerate(lessons.first_merges(counts, limit), start=1)
-        ]
-    )
+    merges = list(lessons.first_merges(counts, limit))
+    rows = [
+        {"Merge": number, "Pair": f"{left} + {right}", "Count": count}
+        for number, (left, right, count, _) in enumerate(merges, start=1)
+    ]
+    with display.quoting():
+        words_after = (" ".join(word) for *_, word in merges)
+        display.table([row | {"A word afterwards": word} for row, word in zip(rows, words_after, strict=True)])
+    with display.quoting(False):
+        display.table(rows)
 
 
 def trimming(run: Run, core: Vocabulary) -> None:
@@ -111,15 +118,22 @@ def trimming(run: Run, core: Vocabulary) -> None:
     )
 
 
+def trimmed_sizes(run: Run, core: Vocabulary) -> None:
+    """How many tokens went and how many stayed, with some of each."""
+    if not (run.params.keep_tokens and (base := workspace(run).untrimmed.base)):
+        return display.not_applicable("This run does not set `keep_tokens`, so nothing is trimmed.")
+    groups = {"Went": [token for token in base.tokens if token not in core], "Stayed": list(core.tokens)}
+    display.tokens([(f"{name}: {len(some):,}", examples(run, some)) for name, some in groups.items() if some])
+
+
 def core_contents(run: Run, core: Vocabulary) -> None:
     """Where the core comes from, and what kinds of token it holds."""
     blueprint = workspace(run).blueprint
     if blueprint.base:
-        origin = f"the {blueprint.algorithm.label} vocabulary of {quoted(blueprint.base.name)}, "
+        origin = f"the {blueprint.algorithm.label} vocabulary of {_base_name(blueprint.base)}, "
         origin += "trimmed" if run.params.keep_tokens else "unchanged"
     elif blueprint.core_size:
-        names = [source.name for source in run.corpus().sources if is_core(source.language, run.params)]
-        origin = f"trained on {listed(names)}"
+        origin = f"trained on the text in {spoken(str(run.params.core_language))}"
     else:
         origin = "not trained: it is only what every text needs, and all learning is left to the next chapter"
     display.note(f"The core has {counted(len(core), 'token')}. It is {origin}.")

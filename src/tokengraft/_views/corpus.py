@@ -1,6 +1,7 @@
 """What the corpus chapter shows."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import accumulate
 
 import altair as alt
@@ -89,7 +90,10 @@ def word_counts(corpus: Corpus, counts: Counts) -> None:
         | {"Words": words.total, "Distinct words": words.distinct}
         for source, words in zip(corpus.sources, counts.sources, strict=True)
     ]
-    ranked = sorted(counts.sources, key=lambda words: -words.distinct)
+    named = (
+        replace(words, name=source.name) for source, words in zip(corpus.sources, counts.sources, strict=True)
+    )
+    ranked = sorted(named, key=lambda words: -words.distinct)
     if len(ranked) > 1:
         values = [{"source": w.name, "distinct": w.distinct, "words": w.total} for w in ranked[:_CHARTED_SOURCES]]
         chart = alt.Chart(alt.Data(values=values), title="Which sources bring the most distinct words?")

@@ -11,7 +11,8 @@ import numbers
 import re
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -23,9 +24,11 @@ from tokengraft._support.markup import (
     CHART_MIME,
     NOT_APPLICABLE,
     STYLE,
+    TWIN,
     VEGA_LITE_VERSION,
     escape,
     framed,
+    list_html,
     sentence_html,
     visible,
 )
@@ -54,11 +57,12 @@ _TITLE_COLUMNS = 76
 _LONG_CELL = 40
 _LONG_RUN = 4  # of one token, which is then shown once with its count
 
+# The outputs of the view that is being drawn. Each has its `data`, and `quotes` if only some books show it.
+_pending: list[list[dict[str, Any]]] = []
+
 
 def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
     """Show an Altair chart with tooltips, and a picture of it for viewers that run no scripts."""
-    import vl_convert
-
     with alt.data_transformers.enable("default", max_rows=None):
         spec = chart.to_dict(validate=False)
     spec["$schema"] = "https://vega.github.io/schema/vega-lite/v5.json"
@@ -69,12 +73,7 @@ def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
         config[part] = defaults | config.get(part, {})
     title = _wrap_title(spec)
     spec["description"] = alt_text or title or "A chart"
-    bundle = {CHART_MIME: spec, "text/plain": spec["description"]}
-    # The JavaScript engine that draws the picture reserves more addresses than `ulimit -v` allows, and aborts.
-    if not addresses_are_limited():
-        picture = vl_convert.vegalite_to_png(spec, vl_version=VEGA_LITE_VERSION, allowed_base_urls=[])
-        bundle["image/png"] = base64.b64encode(picture).decode()
-    _display(bundle)
+    _display({CHART_MIME: spec, "text/plain": spec["description"]})
 
 
 def count_axis() -> Any:
@@ -118,10 +117,9 @@ def warning(text: str) -> None:
     _show(f'<p class="tg-warning"><strong>Warning.</strong> {sentence_html(text)}</p>', f"Warning. {text}")
 
 
-def bullets(items: list[str]) -> None:
+def bullets(items: list[str], kind: str = "") -> None:
     if items:
-        markup = "".join(f"<li>{sentence_html(item)}</li>" for item in items)
-        _show(f"<ul>{markup}</ul>", "\n".join(f"- {item}" for item in items))
+        _show(list_html(items, kind), "\n".join(f"- {item}" for item in items))
 
 
 def code(text: str) -> None:
@@ -147,6 +145,37 @@ def tokens_html(rows: Sequence[tuple[str, list[str] | str]]) -> str:
     return STYLE + framed("".join(lines))
 
 
+@contextmanager
+def quoting(quotes: bool = True) -> Iterator[None]:
+    """What is shown in this block quotes the user's text, so a book has it only with `publish_text`.
+
+    With `quotes=False`, it is what the other books show instead, and a notebook does not show it.
+    """
+    outputs = _pending[-1] if _pending else []
+    start = len(outputs)
+    yield
+    for output in outputs[start:]:
+        output["quotes"] = quotes
+
+
+def collected(view: Callable[..., None], /, *args: Any, **kwargs: Any) -> list[dict[str, Any]]:
+    """A view's outputs, which are not shown yet."""
+    _pending.append([])
+    try:
+        view(*args, **kwargs)
+        return _pending[-1]
+    finally:
+        _pending.pop()
+
+
+def emit(own: list[dict[str, Any]], twin: list[dict[str, Any]]) -> None:
+    """Show the outputs `own`, for which a book will show `twin`."""
+    shown = [output["data"] for output in own if output.get("quotes", True)]
+    differs = twin != [{"data": bundle} for bundle in shown]
+    for place, bundle in enumerate(shown):
+        _send(bundle, {TWIN: [] if place else twin} if differs else {})
+
+
 def _chips(pieces: list[str]) -> str:
     """
     >>> _chips(["a", "a", *["[UNK]"] * 9])
@@ -167,7 +196,11 @@ def _direction(pieces: list[str]) -> str:
 
 
 def _records(frame: pd.DataFrame) -> list[dict]:
-    return (frame.reset_index() if any(frame.index.names) else frame).to_dict("records")
+    """The index is shown, unless it only numbers the rows."""
+    if frame.index.dtype.kind == "i" and frame.index.name is None:
+        return frame.to_dict("records")
+    names = [name or " " * level for level, name in enumerate(frame.index.names)]
+    return frame.rename_axis(names).reset_index().to_dict("records")
 
 
 def _is_number(value: Any) -> bool:
@@ -227,7 +260,21 @@ def _show(markup: str, text: str) -> None:
 
 
 def _display(bundle: dict[str, Any]) -> None:
-    if get_ipython() is None:
-        print(bundle["text/plain"])
+    if _pending:
+        _pending[-1].append({"data": bundle})
     else:
-        display(bundle, raw=True)
+        _send(bundle, {})
+
+
+def _send(bundle: dict[str, Any], metadata: dict[str, Any]) -> None:
+    if get_ipython() is None:
+        return print(bundle["text/plain"])
+    # The JavaScript engine that draws the picture reserves more addresses than `ulimit -v` allows, and aborts.
+    if CHART_MIME in bundle and not addresses_are_limited():
+        import vl_convert
+
+        picture = vl_convert.vegalite_to_png(
+            bundle[CHART_MIME], vl_version=VEGA_LITE_VERSION, allowed_base_urls=[]
+        )
+        bundle = bundle | {"image/png": base64.b64encode(picture).decode()}
+    display(bundle, raw=True, metadata=metadata)

@@ -46,7 +46,10 @@ def export_checks(reports: list[Report]) -> None:
     ]
     if differences:
         display.note("These differences lie in the runtimes, and no file could remove them:")
-        display.table(differences)
+        with display.quoting():
+            display.table(differences)
+        with display.quoting(False):
+            display.table([{key: row[key] for key in row if key != "Shortest"} for row in differences])
     elif all(report.check for report in reports):
         display.note("Every text gave the same ids in every runtime.")
 

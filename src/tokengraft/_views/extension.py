@@ -1,20 +1,20 @@
 """The extension chapter: the candidates, what selection made of them, and what limits a pretrained base."""
 
 from itertools import islice
+from statistics import fmean
 from typing import Any
 
 import altair as alt
 import numpy as np
 
 from tokengraft._algorithms.bpe_record import merge_history
-from tokengraft._analysis.merged_words import letter_runs, merged_words
-from tokengraft._analysis.spaced import words_of
+from tokengraft._analysis.causes import cuts_at_marks
 from tokengraft._learn.parts import parts_of
 from tokengraft._run import lessons, steps
+from tokengraft._run.evaluation import evaluation_text
 from tokengraft._run.run import Run, workspace
-from tokengraft._run.what_if import Outcome, WhatIf
-from tokengraft._support.progress import working
 from tokengraft._support.wording import counted, listed, percent
+from tokengraft._text.languages import base_language
 from tokengraft._text.names import all_spoken, language_label, spoken
 from tokengraft._text.splitting import library_words
 from tokengraft._tokenizer.vocabulary import PART, Vocabulary, joined
@@ -22,7 +22,7 @@ from tokengraft._views import display
 from tokengraft._views.core import examples, kinds_of_token, sample_lines
 
 _CURVE_POINTS = 200
-_WORTHWHILE = 0.98  # of this run's tokens
+_LINES = 200  # of each language
 _HOW_IT_LEARNS = {
     "WordPiece": "A WordPiece token works on its own, so the merge loop starts from the letters, and skips the "
     "tokens that the core already has.",
@@ -145,9 +145,7 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
         promoted = [token for token in additions.tokens if token not in early]
         groups = {"Dropped": passed_over, "Taken instead": promoted}
         display.tokens([(name, examples(run, tokens)) for name, tokens in groups.items() if tokens])
-    if "shares" in facts:
-        _fair_shares(facts["shares"])
-    elif run.params.fairness and run.params.dev_data:
+    if run.params.fairness and run.params.dev_data and "shares" not in facts:
         display.note("`dev_data` is not parallel text, so `fairness` moved nothing between the languages.")
     if additions.merges:
         _compression(run, additions)
@@ -166,7 +164,10 @@ def likeliest_splits(run: Run, text: str | None = None) -> None:
     display.note("The tokenizer takes the first." if splits else "Its tokens spell no word of this text.")
 
 
-def _fair_shares(shares: dict[str, dict[str, float]]) -> None:
+def fairness_trade(run: Run) -> None:
+    """The weight that `fairness` gave each language, and what that language then pays on the dev text."""
+    if not (shares := run.params.fairness and run.additions().facts.get("shares")):
+        return display.not_applicable("In this run, `fairness` moves no weight between languages.")
     rows: list[dict[str, Any]] = [{"language": language_label(code), **x} for code, x in shares.items()]
     rows.sort(key=lambda row: -row["weight"])
     title, height = "Which languages did the dev text move capacity to?", display.bar_height(len(rows))
@@ -229,59 +230,26 @@ def _compression(run: Run, additions: Vocabulary) -> None:
 
 
 def base_limits(run: Run) -> None:
-    """For a pretrained base: what its normalizer, its regex and the promise to its core language cost."""
-    base, params = workspace(run).blueprint.base, run.params
-    if not base:
+    """For a pretrained base: the fewest tokens that its way of cutting text allows in each trained language."""
+    blueprint = workspace(run).blueprint
+    if not blueprint.base:
         return display.not_applicable("This run has no pretrained base, so only the recipe sets its limits.")
-    if not params.learns_additions:
+    if not run.params.learns_additions:
         return display.not_applicable("This run learns no new tokens from text, so nothing limits them.")
-    what_if = WhatIf(workspace(run), base)
-    if not what_if.lines:
+    trained = {base_language(source.language) for source in run.corpus().sources}
+    splits = {"The base's tokens per line": blueprint.base.spelling.split}
+    splits["Words per line"] = library_words(blueprint.algorithm.profile)
+    rows = []
+    for language, lines in evaluation_text(workspace(run)).lines.items():
+        if base_language(language) in trained:
+            lines = [line for line in lines if line.strip()][:_LINES]
+            means = {title: fmean(len(split(line)) for line in lines) for title, split in splits.items()}
+            rows.append({"Language": language_label(language)} | means)
+    if not rows:
         return display.note(
             "The evaluation text has none of the new languages. Set `eval_data` to see the limits."
         )
-    with working("Trying other settings"):
-        own = what_if.saved()
-        free = what_if.with_settings(keep_core_segmentation=False) if params.keep_core_segmentation else None
-        aware = None if params.mark_aware else what_if.with_settings(mark_aware=True)
-    outcomes = {
-        "The base": what_if.base(),
-        "This run": own,
-        "keep_core_segmentation=false": free,
-        "mark_aware=true": aware,
-    }
-    display.table([_outcome_row(name, outcome) for name, outcome in outcomes.items() if outcome])
-    findings = []
-    if workspace(run).blueprint.algorithm.profile.pre_tokenizer:
-        findings.append(
-            f"No token spans two of the pieces that the text is first cut into, so no vocabulary gets "
-            f"{all_spoken(what_if.languages)} below {own.words_per_line:.1f} tokens a line."
-        )
-    if aware and aware.tokens_per_line < _WORTHWHILE * own.tokens_per_line:
-        findings.append(
-            f"The base's regex cuts words at combining marks. `mark_aware=true` saves {_saving(own, aware)} "
-            "of the tokens. Check that your runtime can take the changed regex."
-        )
-    if free and free.tokens_per_line < _WORTHWHILE * own.tokens_per_line:
-        findings.append(
-            "The new text shares letters with the core language, and each new token must hold one that it does "
-            f"not share. `keep_core_segmentation=false` lifts that and saves {_saving(own, free)} of the tokens, "
-            "but the model then meets new tokens in text that it already knew."
-        )
-    elif free:
-        findings.append(f"Keeping the core language's segmentation costs {_saving(own, free)} of the tokens.")
-    if base.tokenizer.normalizer and (merged := merged_words(base, letter_runs(words_of(what_if.lines)))).examples:
-        findings.append(
-            f"The base's normalizer merges {percent(merged.share)} of the distinct words with another, such as "
-            f"{listed(merged.examples[0])}. No new token can tell those apart."
-        )
-    display.bullets(findings + what_if.notes())
-
-
-def _saving(before: Outcome, after: Outcome) -> str:
-    return percent(max(0, 1 - after.tokens_per_line / before.tokens_per_line))
-
-
-def _outcome_row(name: str, outcome: Outcome) -> dict[str, Any]:
-    changed = f"{outcome.core_lines_changed:,} of {outcome.core_lines:,}" if outcome.core_lines else None
-    return {"Tokenizer": name, "Tokens per line": outcome.tokens_per_line, "Core-language lines changed": changed}
+    display.table(rows)
+    display.note("No token spans two words, so no vocabulary takes fewer tokens than the text has words.")
+    if blueprint.base.byte_level and cuts_at_marks(blueprint.base) and not run.params.mark_aware:
+        display.note("The base's regex also cuts at every combining mark. `mark_aware=true` joins those words.")

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from tokengraft._algorithms.folder import FILES, check_folder
+from tokengraft._analysis.analysis import BASE, CORE, MERGED
 from tokengraft._run import stages
 from tokengraft._run.evaluation import evaluation_text, in_focus, languages_of
 from tokengraft._run.run import Run, workspace
@@ -22,7 +23,7 @@ def tokenizer_files(run: Run) -> None:
     manifest, folder = stages.standing(workspace(run)), stages.tokenizer(workspace(run)).path.parent
     core, size = manifest["english_core_size"], manifest["vocab_size_actual"]
     added = f", and the additions take {core:,} to {size - 1:,}" if size > core else ""
-    display.note(f"The tokenizer has {counted(size, 'token')}. The core keeps ids 0 to {core - 1:,}{added}.")
+    display.note(f"The tokenizer has {counted(size, 'token')}. The core has ids 0 to {core - 1:,}{added}.")
     if not manifest.get("repeatable", not manifest["edited"]):
         display.warning("It was edited in a notebook, so its parameters alone will not make it again.")
     elif run.params.drop_tokens:
@@ -48,8 +49,9 @@ def checks(run: Run) -> None:
 
 
 def before_and_after(run: Run) -> None:
-    """A model-written sentence under the core alone and under the merged tokenizer."""
-    spellings = {name: each.spelling for name, each in stages.own_tokenizers(workspace(run)).items()}
+    """A model-written sentence under the tokenizer that the run started from, and under the finished one."""
+    before, after = stages.own_tokenizers(workspace(run)).values()
+    spellings = {BASE if run.params.keep_tokens else CORE: before.spelling, MERGED: after.spelling}
     rows = []
     for language, line in sample_lines(run, most=2).items():
         for name, spelling in spellings.items():

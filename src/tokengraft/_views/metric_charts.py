@@ -6,7 +6,7 @@ from typing import Any
 
 import altair as alt
 
-from tokengraft._analysis.analysis import CORE, HEAVY_LOSS, MERGED, Analysis
+from tokengraft._analysis.analysis import BASE, CORE, HEAVY_LOSS, MERGED, Analysis
 from tokengraft._analysis.retrieval import AS_TYPED, MEAN, UNACCENTED
 from tokengraft._support.wording import percent
 from tokengraft._text.names import language_label
@@ -35,7 +35,7 @@ def data(rows: list[dict]) -> Any:
 
 
 def color(names: list[str], analysis: Analysis, legend: bool = True) -> Any:
-    fixed = {name: COLORS[name] for name in (CORE, MERGED) if name in analysis.measurements}
+    fixed = {name: COLORS[name] for name in (BASE, CORE, MERGED) if name in analysis.measurements}
     spare = cycle(shade for shade in PALETTE if shade not in fixed.values())
     shades = {name: fixed.get(name) or next(spare) for name in analysis.measurements}
     scale = alt.Scale(domain=names, range=[shades[name] for name in names])

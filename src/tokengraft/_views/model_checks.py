@@ -15,6 +15,7 @@ from tokengraft._run.training_uses import training_uses
 from tokengraft._support.wording import counted, percent, quoted
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.probes import probes
+from tokengraft._tokenizer.vocabulary import joined
 from tokengraft._views import display
 
 _LINES_PER_LANGUAGE, _EXAMPLES, _RARE = 500, 24, 10
@@ -29,7 +30,7 @@ def round_trips(analysis: Analysis) -> None:
         for code in analysis.focus
     }
     lines = [analysis.text.lines[code][at] for code in places for at in places[code]]
-    rows, sentences = [], []
+    rows, own, public = [], [], []
     for name, tokenizer in _in_use(analysis).items():
         awkward = [text for _, text in probes(tokenizer) if not tokenizer.holds_added(text)]
         encoded = {code: analysis.measurements[name].encoded[code].lines() for code in places}
@@ -37,16 +38,26 @@ def round_trips(analysis: Analysis) -> None:
         changed, failed = changed_by_round_trip(tokenizer, lines, ids), changed_by_round_trip(tokenizer, awkward)
         exact = {"Evaluation lines": (changed, lines), "Awkward texts": (failed, awkward)}
         rows.append({"Tokenizer": name} | {x: f"{len(b) - len(a):,} of {len(b):,}" for x, (a, b) in exact.items()})
-        if changed or failed:
-            before, after = (quoted(repr(text)) for text in around_difference(*(changed or failed)[0]))
-            sentences.append(f"With {quoted(name)}, {before} comes back as {after}.")
-        else:
-            sentences.append(f"With {quoted(name)}, every text comes back exactly.")
+        own.append(
+            _first_change(name, changed or failed) or f"With {quoted(name)}, every text comes back exactly."
+        )
+        unquoted = f"With {quoted(name)}, only evaluation lines change." if changed else own[-1]
+        public.append(_first_change(name, failed) or unquoted)
     display.note(
         "Texts that come back exactly. The awkward ones are model-written: spaces, marks, emoji and so on."
     )
     display.table(rows)
-    display.bullets(sentences)
+    with display.quoting():
+        display.bullets(own)
+    with display.quoting(False):
+        display.bullets(public)
+
+
+def _first_change(name: str, changes: list[tuple[str, str]]) -> str | None:
+    if not changes:
+        return None
+    before, after = (quoted(repr(text)) for text in around_difference(*changes[0]))
+    return f"With {quoted(name)}, {before} comes back as {after}."
 
 
 def numbers_and_indentation(analysis: Analysis) -> None:
@@ -73,13 +84,16 @@ def numbers_and_indentation(analysis: Analysis) -> None:
 
 
 def rare_tokens(run: Run) -> None:
-    """The tokens that the training text emits fewer than ten times. On a pretrained base, only new ones count."""
+    """The learned tokens that the training text emits fewer than ten times."""
     work = workspace(run)
     tokenizer = stages.tokenizer(work)
     uses, spelling = training_uses(work, tokenizer).tolist(), tokenizer.spelling
-    first = stages.standing(work)["english_core_size"] if work.params.base_tokenizer else 0
-    ids = [id for id, token in spelling.tokens.items() if id >= first and id not in spelling.added]
-    if not (ids := [id for id in ids if not spelling.is_byte(spelling.tokens[id])]):
+    vocabulary = joined(run.core(), run.additions())
+    # Whatever was given has no count: the alphabet, special and required tokens, and a pretrained base.
+    ids = [
+        tokenizer.ids[token] for token, count in zip(vocabulary.tokens, vocabulary.counts, strict=True) if count
+    ]
+    if not ids:
         return display.not_applicable("This run learned no tokens.")
     bands = {f"{low:,} to {high - 1:,}": range(low, high) for low, high in pairwise([1, _RARE, 100, 1000])}
     bands = {"None": range(1)} | bands | {"1,000 or more": range(1000, 2**63)}
@@ -88,8 +102,8 @@ def rare_tokens(run: Run) -> None:
     rare = sorted((id for id in ids if uses[id] < _RARE), key=uses.__getitem__)
     display.note(
         f"The training text has {counted(sum(uses), 'token')}. Of the {counted(len(ids), 'learned token')}, it "
-        f"emits {len(rare):,} ({percent(len(rare) / len(ids))}) fewer than {_RARE} times. Special tokens and "
-        "single bytes are left out"
+        f"emits {len(rare):,} ({percent(len(rare) / len(ids))}) fewer than {_RARE} times. The alphabet and other "
+        "tokens that were given are left out"
         + (", and so are the words that `max_words` dropped." if work.params.max_words else ".")
     )
     if rare:

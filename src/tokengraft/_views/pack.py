@@ -6,6 +6,7 @@ from pathlib import Path
 import altair as alt
 import numpy as np
 import pyarrow.parquet as pq
+from tokenizers import Tokenizer
 
 from tokengraft._pack import Report, TokenStream
 from tokengraft._pack.card import usage
@@ -14,6 +15,7 @@ from tokengraft._pack.stream import IGNORED
 from tokengraft._run import stages
 from tokengraft._run.run import Run, workspace
 from tokengraft._views import display
+from tokengraft._views.core import sample_lines
 
 _CHARTED_SOURCES = 60
 _SHOWN_TOKENS = 48
@@ -69,13 +71,24 @@ def packed_block(run: Run, report: Report) -> None:
             [block] = next(file.iter_batches(1)).to_pylist()
         ids, labels = block["input_ids"][:_SHOWN_TOKENS], block["labels"][:_SHOWN_TOKENS]
     tokenizer = stages.tokenizer(workspace(run)).tokenizer
-    display.note(f"The first train {report.unit} starts with these {len(ids)} ids:")
+    with display.quoting():
+        _ids_and_text(f"The first train {report.unit} starts with these {len(ids)} ids:", ids, tokenizer)
+        if IGNORED in labels:
+            display.note("Their labels are -100 outside the assistant's turns:")
+            display.code(" ".join(map(str, labels)))
+    with display.quoting(False):
+        [line] = sample_lines(run, most=1).values()
+        ids = tokenizer.encode(line, add_special_tokens=False).ids
+        _ids_and_text(
+            "The blocks are not published. A sentence of the bundled sample has these ids:", ids, tokenizer
+        )
+
+
+def _ids_and_text(introduction: str, ids: list[int], tokenizer: Tokenizer) -> None:
+    display.note(introduction)
     display.code(" ".join(map(str, ids)))
     display.note("They decode to:")
     display.code(tokenizer.decode(ids, skip_special_tokens=False))
-    if IGNORED in labels:
-        display.note("Their labels are -100 outside the assistant's turns:")
-        display.code(" ".join(map(str, labels)))
 
 
 def packed_usage(report: Report) -> None:
