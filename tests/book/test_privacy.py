@@ -75,7 +75,7 @@ def test_a_runs_book_holds_no_secret(home):
     "command",
     [
         f"compare {SECRET}-base {SECRET}-old --data {SECRET}-eval",
-        f"sweep kazakh-bpe --vocab-size 400 --set eval_data={SECRET}-eval --vary data={SECRET}-text,../plain",
+        f"sweep --set vocab_size=900 --set english_core_size=600 --vary data={SECRET}-text,../plain",
     ],
     ids=["compare", "sweep"],
 )

@@ -26,7 +26,7 @@ _PLAYGROUND = r"the \[playground\]\(\.\./book/compare\.md#the-playground\)"
 def add_run(book: Book, work: Workspace, executed: dict[str, NotebookNode], folder: Path) -> None:
     """Give the book a run's chapters and front page, and write to `folder` what its pages offer."""
     params = work.params
-    values = params.model_dump(mode="json") | {"out": str(work.out.absolute())}
+    values = params.model_dump(mode="json") | {"out": str(work.out.resolve())}
     shorten = path_shortener(values, [name for name, _ in PRODUCTS.values()])
     site = Site(work, shorten, folder, [Path(name).stem for name in executed])
     shown = {name: value for name, value in values.items() if name == "out" or section_of(name) != "Machine"}
