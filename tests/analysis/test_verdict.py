@@ -63,7 +63,7 @@ def test_the_verdict_on_a_trimmed_base_gives_its_price_and_no_advice_on_learning
     base = saved(byte_bpe(sample_lines(["en", "de", "hi"]), 900), tmp_path)
     data = folder_of("text", en="en", de="de", hi="hi")
     analysis = measure(run_with(base_tokenizer=str(base.path), keep_tokens=400, data=data, eval_data=data))
-    ours, theirs = (analysis.mean(name, "tokens_per_line") for name in ("merged", "core"))
+    ours, theirs = (analysis.mean(name, "tokens_per_line") for name in ("merged", "base"))
     assert f"With 400 ids for the base's 900, it takes {ours / theirs - 1:.0%} more than" in analysis.findings[0]
     assert not re.search("new_tokens|keep_core_segmentation|mark_aware", " ".join(analysis.findings))
 
