@@ -14,6 +14,7 @@ from support.packing import (
     FAMILIES,
     blocks,
     documents_of,
+    ended_by,
     family_tokenizer,
     files,
     save_family,
@@ -83,8 +84,8 @@ def test_best_fit_cuts_only_what_is_longer_than_a_block(packed, expected, monkey
 def test_a_flat_array_opens_as_in_nanogpt(packed, expected):
     folder = packed(pack_format="flat").folder
     train, held = (np.memmap(folder / name, dtype=np.uint16, mode="r") for name in ("train.bin", "val.bin"))
-    held = [x.tolist() for x in np.split(held, np.flatnonzero(held == 0) + 1)[:-1]]
-    assert len(held) == 15
+    held = ended_by(0, held)
+    assert sum(map(len, held)) / sum(map(len, expected)) == pytest.approx(0.05, abs=0.002)
     assert held == [ids for ids in expected if ids in held]
     assert train.tolist() == [id for ids in expected if ids not in held for id in ids]
 
@@ -104,7 +105,8 @@ def test_megatron_reads_both_widths(packed, expected, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     train, held, other = map(yaml.safe_load, done.stdout.splitlines()[-3:])
-    assert (len(held), train) == (15, [ids for ids in expected if ids not in held])
+    assert len(held) == narrow.facts["splits"]["validation"] > 0
+    assert train == [ids for ids in expected if ids not in held]
     assert other == [[*x.ids, 2] for x in large.tokenizer.encode_batch(DOCUMENTS, add_special_tokens=False)]
 
 

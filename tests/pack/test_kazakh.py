@@ -1,7 +1,6 @@
 """From real text to a model's first steps, through the command."""
 
 import gzip
-import json
 import math
 from itertools import chain
 
@@ -10,8 +9,6 @@ from support import needs
 from support.cli import tokengraft
 from support.packing import blocks
 from tokenizers import Tokenizer
-
-from tokengraft._pack.split import Split
 
 pytestmark = pytest.mark.slow
 
@@ -25,18 +22,17 @@ def folder(tmp_path_factory):
 
 
 def test_the_corpus_decodes_back_to_its_source(folder):
-    facts = json.loads((folder / "packed" / "packing.json").read_bytes())
-    train, validation = (iter(blocks(folder / "packed", split)) for split in ("train", "validation"))
-    held_out = Split(facts["blocks"], facts["splits"]["validation"], 42).held_out(0, facts["blocks"])
-    ids = list(chain.from_iterable(next(validation if held else train) for held in held_out))
     source = gzip.decompress((needs.shared_data() / "kazakh" / "train" / "kk.txt.gz").read_bytes()).decode()
-    expected = "".join(f"{line}<|endoftext|>" for line in source.split("\n") if line.strip())
-
+    lines = [line for line in source.split("\n") if line.strip()]
     tokenizer = Tokenizer.from_file(str(folder / "run" / "tokenizer" / "tokenizer.json"))
-    whole = tokenizer.encode(expected[-50_000:]).ids
-    remainder = whole[len(whole) - facts["dropped_tokens"] :]
-    assert len(remainder) < 2048
-    assert tokenizer.decode(ids + remainder, skip_special_tokens=False) == expected
+
+    def decoded(split):
+        ids = [id for id in chain.from_iterable(blocks(folder / "packed", split, "labels")) if id != -100]
+        return tokenizer.decode(ids, skip_special_tokens=False).split("<|endoftext|>")[:-1]
+
+    held_out = set(decoded("validation"))
+    assert decoded("validation") == [line for line in lines if line in held_out]
+    assert decoded("train") == [line for line in lines if line not in held_out]
 
 
 def test_a_tiny_model_learns_from_it(folder):

@@ -10,7 +10,16 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import needs
-from support.packing import FAMILIES, blocks, family_tokenizer, files, save_family, sentences, write_documents
+from support.packing import (
+    FAMILIES,
+    blocks,
+    ended_by,
+    family_tokenizer,
+    files,
+    save_family,
+    sentences,
+    write_documents,
+)
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from tokengraft._pack import build_encoder, pack, shards, stream
@@ -47,14 +56,18 @@ def plain_ids(tokenizer, documents, end):
 )
 def test_blocks_are_the_documents_end_to_end(packed, family, end):
     report, tokenizer = packed(family=family), family_tokenizer(family)
-    ids = plain_ids(tokenizer, DOCUMENTS, [tokenizer.token_to_id(end)])
-    expected = [ids[start : start + 64] for start in range(0, len(ids) - 63, 64)]
-    train, validation = blocks(report.folder, "train"), blocks(report.folder, "validation")
-    assert len(validation) == int(len(expected) * 0.05 + 0.5)
-    assert train == [block for block in expected if block not in validation]
-    assert validation == [block for block in expected if block not in train]
-    facts = report.facts
-    assert (facts["tokens"], facts["dropped_tokens"]) == (len(ids), len(ids) % 64)
+    end_id, facts, found = tokenizer.token_to_id(end), report.facts, []
+    expected = [plain_ids(tokenizer, [text], [end_id]) for text in DOCUMENTS]
+    for split, tokens in facts["split_tokens"].items():
+        ids, labels = (np.array(blocks(report.folder, split, column)) for column in ("input_ids", "labels"))
+        assert ids.shape == (-(-tokens // 64), 64)
+        assert labels.ravel().tolist() == ids.ravel()[:tokens].tolist() + [-100] * (-tokens % 64)
+        documents = ended_by(end_id, ids.ravel()[:tokens])
+        assert documents == [ids for ids in expected if ids in documents]
+        found += documents
+    assert sorted(found) == sorted(expected)
+    assert 0.045 < facts["split_tokens"]["validation"] / facts["tokens"] <= 0.05
+    assert facts["padding_tokens"] == 64 * facts["blocks"] - sum(map(len, expected))
     assert (facts["documents"], facts["long_documents"], facts["oversized_chunks"]) == (201, 1, 0)
 
 
@@ -198,7 +211,7 @@ def test_load_dataset_opens_even_a_tiny_one(packed, tmp_path, capfd, caplog):
     report = packed(DOCUMENTS[:2], block_size=8)
     dataset = load_dataset(str(report.folder), cache_dir=str(tmp_path / "datasets"))
     assert dataset.num_rows == report.facts["splits"]
-    assert dataset.num_rows["validation"] == 1
+    assert dataset.num_rows["validation"] > 0
     assert "malformed" not in "".join(capfd.readouterr()) + caplog.text
     assert dataset["train"][0]["input_ids"] == dataset["train"][0]["labels"] == blocks(report.folder, "train")[0]
     assert dataset["train"].data.schema.types == [pa.list_(pa.int32())] * 2
@@ -213,7 +226,8 @@ def test_the_card_and_the_manifest_describe_the_files(packed, tmp_path):
     _, front, body = (report.folder / "README.md").read_text().split("---\n", 2)
     assert yaml.safe_load(front)["language"] == ["en"]
     assert hashlib.sha256((tmp_path / "gpt2" / "tokenizer.json").read_bytes()).hexdigest() in body
-    assert "load_dataset" in body and str(tmp_path) not in body
+    assert "load_dataset" in body and str(tmp_path) not in body and "gpt2" not in body
+    assert "gpt2" not in (report.folder / "packing.json").read_text()
     for file in json.loads((report.folder / "packing.json").read_text())["files"]:
         assert hashlib.sha256((report.folder / file["path"]).read_bytes()).hexdigest() == file["sha256"]
         assert pq.read_metadata(report.folder / file["path"]).num_rows == file["blocks"]
@@ -231,6 +245,6 @@ def test_a_file_name_stays_text_in_the_card(packed, tmp_path):
 def test_a_refused_run_keeps_the_last_dataset(packed):
     folder = packed().folder
     before = files(folder)
-    with pytest.raises(InputError, match="too few"):
+    with pytest.raises(InputError, match="validation_share=0"):
         packed(["the"])
     assert files(folder) == before

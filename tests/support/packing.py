@@ -5,6 +5,7 @@ import random
 from functools import cache
 from itertools import accumulate, pairwise
 
+import numpy as np
 import pyarrow.parquet as pq
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
@@ -101,6 +102,11 @@ def _trained(family):
 def blocks(folder, split, column="input_ids"):
     paths = sorted(folder.glob(f"data/{split}-*.parquet"))
     return [block for path in paths for block in pq.read_table(path)[column].to_pylist()]
+
+
+def ended_by(end_id, ids):
+    """The documents in a run of ids."""
+    return [part.tolist() for part in np.split(ids, np.flatnonzero(ids == end_id) + 1)[:-1]]
 
 
 def documents_of(folder):

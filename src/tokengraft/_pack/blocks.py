@@ -1,69 +1,59 @@
-"""Making blocks from the stream of ids: by cutting it, or by fitting whole documents together."""
+"""Making blocks from a split's ids: by cutting them, or by fitting whole documents together.
+
+Both work on a window of the split at a time, which becomes one file, and yield its blocks `step` at a time.
+"""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
-from tokengraft._pack.stream import TokenStream
+from tokengraft._pack.split import Split
+from tokengraft._pack.stream import IGNORED, Documents
 from tokengraft._tokenizer.rows import Rows
 
 Columns = dict[str, Rows]  # a row for each block
+Window = tuple[int, int]  # the positions of its first token and of the one past its last
 
 
-class Cut:
-    """The stream is cut into full blocks. A window is some `window_tokens` long, and becomes a file."""
-
-    def __init__(self, stream: TokenStream, block_size: int, window_tokens: int) -> None:
-        self.stream, self.size = stream, block_size
-        blocks, step = len(stream) // block_size, max(window_tokens // block_size, 1)
-        self.windows = [range(start, min(start + step, blocks)) for start in range(0, blocks, step)]
-        self.facts = {"blocks": blocks, "dropped_tokens": len(stream) % block_size}
-
-    def groups(self, window: int, step: int) -> Iterator[Columns]:
-        """The blocks of a window, `step` at a time."""
-        span = self.windows[window]
-        for start in span[::step]:
-            stop = min(start + step, span.stop)
-            ids = self.stream.read(start * self.size, stop * self.size)
-            yield _columns(self.stream.labels(start * self.size, ids), ids, np.full(stop - start, self.size))
+def windows_of_blocks(split: Split, block_size: int, window_tokens: int) -> list[Window]:
+    step = max(window_tokens // block_size, 1) * block_size
+    return list(pairwise([*range(0, split.tokens, step), split.tokens]))
 
 
-class Fitted:
-    """Best-fit packing (Ding et al., 2024) within each window. Only a document longer than a block is cut."""
+def windows_of_documents(split: Split, window_tokens: int) -> list[Window]:
+    edges = [0]
+    for start in split.starts:
+        if start - edges[-1] >= window_tokens or edges[-1] < start == split.tokens:
+            edges.append(start)
+    return list(pairwise(edges))
 
-    def __init__(self, stream: TokenStream, block_size: int, window_tokens: int) -> None:
-        self.stream, self.size = stream, block_size
-        self._parts: list[list[int]] = []  # of the stream, for each window
-        for part, start in enumerate(stream.starts[:-1]):
-            if not self._parts or start - stream.starts[self._parts[-1][0]] >= window_tokens:
-                self._parts.append([])
-            self._parts[-1].append(part)
-        self.windows: list[range] = []
-        blocks = split = 0
-        for window in range(len(self._parts)):
-            lengths = self._lengths(window)
-            added = int(best_fit(_pieces(lengths, block_size), block_size).max(initial=-1)) + 1
-            self.windows.append(range(blocks, blocks := blocks + added))
-            split += int((lengths > block_size).sum())
-        self.facts = {"blocks": blocks, "dropped_tokens": 0, "split_documents": split}
 
-    def groups(self, window: int, step: int) -> Iterator[Columns]:
-        sizes, parts = _pieces(self._lengths(window), self.size), self._parts[window]
-        start, blocks = self.stream.starts[parts[0]], best_fit(sizes, self.size)
-        ids = self.stream.read(start, self.stream.starts[parts[-1] + 1])
-        labels, order = self.stream.labels(start, ids), np.argsort(blocks, kind="stable")
-        edges = blocks[order].searchsorted(np.arange(step, len(self.windows[window]), step))
-        for pieces in filter(len, np.split(order, edges)):
-            owners = blocks[pieces] - blocks[pieces[0]]
-            rows = Rows(ids, sizes).gather(pieces, owners, owners[-1] + 1)
-            learned = rows if labels is ids else Rows(labels, sizes).gather(pieces, owners, owners[-1] + 1)
-            lengths = Rows(sizes[pieces].astype(np.int32), np.bincount(owners))
-            yield _columns(learned.ids, rows.ids, rows.lengths) | {"seq_lengths": lengths}
+def cut_blocks(window: Documents, size: int, step: int, padding_id: int) -> Iterator[Columns]:
+    """Full blocks. The last is filled up with padding that has no labels, so that no token is dropped."""
+    for start in range(0, len(window.ids), step * size):
+        group = slice(start, start + step * size)
+        ids, learned = window.ids[group].astype(np.int32), window.learned[group]
+        if padding := -len(ids) % size:
+            ids, learned = np.pad(ids, (0, padding), constant_values=padding_id), np.pad(learned, (0, padding))
+        lengths = np.full(len(ids) // size, size)
+        yield {"input_ids": Rows(ids, lengths), "labels": Rows(_labels(ids, learned), lengths)}
 
-    def _lengths(self, window: int) -> np.ndarray:
-        return np.concatenate(list(map(self.stream.lengths, self._parts[window])))
+
+def fitted_blocks(window: Documents, size: int, step: int) -> Iterator[Columns]:
+    """Best-fit packing (Ding et al., 2024). Only a document longer than a block is cut."""
+    sizes, ids = _pieces(window.lengths, size), window.ids.astype(np.int32)
+    blocks, labels = best_fit(sizes, size), _labels(ids, window.learned)
+    order = np.argsort(blocks, kind="stable")
+    edges = blocks[order].searchsorted(np.arange(step, blocks.max() + 1, step))
+    for pieces in np.split(order, edges):
+        owners = blocks[pieces] - blocks[pieces[0]]
+        yield {
+            "input_ids": Rows(ids, sizes).gather(pieces, owners, owners[-1] + 1),
+            "labels": Rows(labels, sizes).gather(pieces, owners, owners[-1] + 1),
+            "seq_lengths": Rows(sizes[pieces].astype(np.int32), np.bincount(owners)),
+        }
 
 
 def best_fit(sizes: np.ndarray, room: int) -> np.ndarray:
@@ -103,6 +93,5 @@ def _pieces(lengths: np.ndarray, room: int) -> np.ndarray:
     return sizes
 
 
-def _columns(labels: np.ndarray, ids: np.ndarray, lengths: np.ndarray) -> Columns:
-    rows = Rows(ids, lengths)
-    return {"input_ids": rows, "labels": rows if labels is ids else Rows(labels, lengths)}
+def _labels(ids: np.ndarray, learned: np.ndarray) -> np.ndarray:
+    return ids if learned.all() else np.where(learned, ids, np.int32(IGNORED))

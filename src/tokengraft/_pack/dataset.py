@@ -9,6 +9,7 @@ from tokengraft._pack.card import dataset_card
 from tokengraft._pack.encoder import build_encoder
 from tokengraft._pack.report import MANIFEST, Report
 from tokengraft._pack.shards import write_shards
+from tokengraft._pack.split import split_stream
 from tokengraft._pack.stream import TokenStream, tokenize_corpus
 from tokengraft._params import Params
 from tokengraft._support.cache import Cache
@@ -40,13 +41,17 @@ def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:
 def write_dataset(stream: TokenStream, params: Params, folder: Path) -> dict[str, Any]:
     """Fill the empty `folder`, and return the content of its manifest."""
     write = write_shards if params.pack_format == "parquet" else write_arrays
+    splits = split_stream(stream, params)
     facts = {
         "format_version": FORMAT_VERSION,
         **stream.encoder.facts,
+        # A local tokenizer goes by the name of its folder, which must not be published with the dataset.
+        "tokenizer": stream.encoder.facts["tokenizer_repository"] or "tokenizer.json",
         **params.pick("pack_format", "block_size", "validation_share", "seed", "dataset_license"),
         **stream.counts(),
         "skipped_rows": sum(sum(source.skipped.values()) for source in stream.corpus.sources),
-        **write(stream, params, folder),
+        **write(stream, splits, params, folder),
+        "split_tokens": {name: split.tokens for name, split in splits.items()},
         "sources": [
             {"name": source.name, "language": source.language, "sha256": source.sha256}
             | {key: source.origin[key] for key in ("dataset", "revision") if source.origin.get(key)}

@@ -38,10 +38,11 @@ class Report:
                 f"All {tokens} are kept, and fill {facts['tokens'] / facts['blocks'] / facts['block_size']:.1%} "
             )
             rest += "of the blocks."
-        elif facts["dropped_tokens"]:
-            rest = f"Dropped a remainder of {facts['dropped_tokens']:,} of the {tokens}."
+        elif facts.get("padding_tokens"):
+            padding = counted(facts["padding_tokens"], "token")
+            rest = f"All {tokens} are kept. The last block of each split is filled up: {padding} with no label."
         else:
-            rest = f"All {tokens} fit in whole blocks, so none was dropped."
+            rest = f"The blocks hold {sum(facts['split_tokens'].values()):,} tokens, and no padding."
         labels = [f"{facts['labels']:,} tokens are labels, and the others are -100."] * bool(facts["chats"])
         return [f"Packed {documents} into {counted(facts['blocks'], 'block')} of {size}: {splits}.", rest, *labels]
 

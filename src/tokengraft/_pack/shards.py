@@ -1,9 +1,8 @@
 """Writing blocks as Parquet."""
 
-from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tokengraft._pack.blocks import Columns, Cut, Fitted
-from tokengraft._pack.split import Split, plan_split
+from tokengraft._pack import blocks
+from tokengraft._pack.split import Split
 from tokengraft._pack.stream import TokenStream
 from tokengraft._params import Params
 from tokengraft._support.files import sha256_file
 from tokengraft._support.parallel import worker_count
 from tokengraft._support.progress import bar
+from tokengraft._tokenizer.rows import Rows
 
 SHARD_TOKENS = 2**23
 _GROUP_TOKENS = 2**19
@@ -25,54 +25,62 @@ _GROUP_TOKENS = 2**19
 _OPTIONS = {"compression": "none", "use_dictionary": True, "write_statistics": False, "write_batch_size": 2**16}
 
 
-def write_shards(stream: TokenStream, params: Params, folder: Path) -> dict[str, Any]:
+def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, folder: Path) -> dict[str, Any]:
     """Write `folder/data/<split>-<number>.parquet`, and describe the result."""
     packing = params.packing or ("best_fit" if stream.counts()["chats"] else "concatenate")
-    blocks = (Fitted if packing == "best_fit" else Cut)(stream, params.block_size, SHARD_TOKENS)
-    split = plan_split(blocks.facts["blocks"], len(stream), params)
+    fitted, size = packing == "best_fit", params.block_size
+    step = max(_GROUP_TOKENS // size, 1)
+
+    def windows(split: Split) -> list[blocks.Window]:
+        if fitted:
+            return blocks.windows_of_documents(split, SHARD_TOKENS)
+        return blocks.windows_of_blocks(split, size, SHARD_TOKENS)
+
+    def write(name: str, number: int, window: blocks.Window) -> dict[str, Any]:
+        path, documents = f"data/{name}-{number:05}.parquet", splits[name].read(*window)
+        if fitted:
+            groups = blocks.fitted_blocks(documents, size, step)
+        else:
+            groups = blocks.cut_blocks(documents, size, step, stream.encoder.end_id or 0)
+        written = _write_parquet(folder / path, groups)
+        progress.update(len(documents.ids))
+        return {
+            "path": path,
+            "blocks": written,
+            "tokens": len(documents.ids),
+            "sha256": sha256_file(folder / path),
+        }
+
     (folder / "data").mkdir()
-    write = partial(_write_window, blocks, split, folder)
-    files: list[dict[str, Any]] = []
+    jobs = [(name, *numbered) for name, split in splits.items() for numbered in enumerate(windows(split))]
     # Unlike `ordered_map`, this waits for its threads after an error, so none writes while the folder is removed.
     with (
+        bar("Writing", len(stream), "token") as progress,
         ThreadPoolExecutor(worker_count(params.workers)) as pool,
-        bar("Writing", split.blocks, "block") as progress,
     ):
-        for span, written in zip(blocks.windows, pool.map(write, range(len(blocks.windows))), strict=True):
-            files += written
-            progress.update(len(span))
-    tokens = {name: sum(x["tokens"] for x in files if f"/{name}-" in x["path"]) for name in split.sizes}
-    files.sort(key=lambda file: file["path"])
-    return {"packing": packing, **blocks.facts, "splits": split.sizes, "split_tokens": tokens, "files": files}
+        files = list(pool.map(lambda job: write(*job), jobs))
+    sizes = {name: sum(file["blocks"] for file in files if f"/{name}-" in file["path"]) for name in splits}
+    facts = {"packing": packing, "blocks": sum(sizes.values()), "dropped_tokens": 0}
+    if fitted:
+        facts["split_documents"] = sum(int((stream.lengths(x) > size).sum()) for x in range(len(stream.entries)))
+    else:
+        facts["padding_tokens"] = sum(sizes.values()) * size - len(stream)
+    return facts | {"splits": sizes, "files": files}
 
 
-def _write_window(blocks: Cut | Fitted, split: Split, folder: Path, number: int) -> list[dict[str, Any]]:
-    """A window becomes one file of each split that has blocks in it."""
-    writers: dict[str, pq.ParquetWriter] = {}
-    counts: dict[str, Counter[str]] = {}
-    span, step = blocks.windows[number], max(_GROUP_TOKENS // blocks.size, 1)
-    with ExitStack() as stack:
-        for start, columns in zip(span[::step], blocks.groups(number, step), strict=True):
-            held_out = split.held_out(start, min(start + step, span.stop))
-            for name, chosen in (("train", ~held_out), ("validation", held_out)):
-                if not chosen.any():
-                    continue
-                path, table = f"data/{name}-{number:05}.parquet", _table(columns, chosen)
-                if path not in writers:
-                    file = stack.enter_context((folder / path).open("wb"))
-                    writers[path] = stack.enter_context(pq.ParquetWriter(file, table.schema, **_OPTIONS))
-                writers[path].write_table(table)
-                tokens = int(columns["input_ids"].lengths[chosen].sum())
-                counts.setdefault(path, Counter()).update(blocks=len(table), tokens=tokens)
-    return [{"path": path, **held, "sha256": sha256_file(folder / path)} for path, held in counts.items()]
+def _write_parquet(path: Path, groups: Iterator[blocks.Columns]) -> int:
+    """Return the number of blocks."""
+    tables = (pa.Table.from_arrays(list(map(_lists, group.values())), list(group)) for group in groups)
+    first, written = next(tables), 0
+    with path.open("wb") as file, pq.ParquetWriter(file, first.schema, **_OPTIONS) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            written += len(table)
+    return written
 
 
-def _table(columns: Columns, chosen: np.ndarray) -> pa.Table:
+def _lists(rows: Rows) -> pa.ListArray:
     """Made from buffers, because `pa.array` would import pandas."""
-    arrays = {}
-    for key, rows in {id(rows): rows for rows in columns.values()}.items():
-        kept = rows.where(chosen)
-        offsets = pa.py_buffer(np.append(0, kept.lengths.cumsum()).astype(np.int32))
-        ids = pa.Array.from_buffers(pa.int32(), len(kept.ids), [None, pa.py_buffer(kept.ids)])
-        arrays[key] = pa.Array.from_buffers(pa.list_(ids.type), len(kept.lengths), [None, offsets], children=[ids])
-    return pa.Table.from_arrays([arrays[id(rows)] for rows in columns.values()], list(columns))
+    offsets = pa.py_buffer(np.append(0, rows.lengths.cumsum()).astype(np.int32))
+    ids = pa.Array.from_buffers(pa.int32(), len(rows.ids), [None, pa.py_buffer(rows.ids)])
+    return pa.Array.from_buffers(pa.list_(ids.type), len(rows.lengths), [None, offsets], children=[ids])

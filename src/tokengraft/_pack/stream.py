@@ -2,17 +2,17 @@
 
 import hashlib
 import os
-from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tokenizers
+import xxhash
 
 from tokengraft._corpus import Corpus, StoredSource, with_turns
 from tokengraft._pack.encoder import Disagreement, Encoded, Encoder
@@ -31,8 +31,8 @@ SOURCE_COUNTS = (
 )
 COUNTS = (*SOURCE_COUNTS, "chunks", "labels", "chats", "chats_without_labels", "typed_markers")
 IGNORED = -100  # the label that PyTorch's loss leaves out
-_STEP, _VERSION = "tokens", 2
-_IDS, _LENGTHS, _LEARNED = "ids.bin", "lengths.bin", "learned.bin"
+_STEP, _VERSION = "tokens", 3
+_IDS, _LENGTHS, _LEARNED, _HASHES = "ids.bin", "lengths.bin", "learned.bin", "hashes.bin"
 _TASK_BYTES = 2**22  # large enough for words to repeat, and next to the tokenizer that travels with it
 _LIBRARY_TASK_BYTES = 2**19  # small, so that even one shard keeps every core busy
 _BY_WORD_BYTES = 2**21  # the library is done with less before our compiled code has loaded
@@ -41,9 +41,36 @@ _Place = tuple[int, int]  # a source's index, and the index of a shard in it
 _Task = tuple[_Place, np.ndarray, np.ndarray]
 
 
+@dataclass(frozen=True)
+class Documents:
+    """Encoded documents, end to end."""
+
+    ids: np.ndarray
+    learned: np.ndarray  # for each token, whether it is a label
+    lengths: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: list["Documents"]) -> "Documents":
+        return cls(
+            np.concatenate([part.ids for part in parts]),
+            np.concatenate([part.learned for part in parts]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+
+    def where(self, chosen: np.ndarray) -> "Documents":
+        tokens = chosen.repeat(self.lengths)
+        return Documents(self.ids[tokens], self.learned[tokens], self.lengths[chosen])
+
+    def between(self, start: int, stop: int) -> "Documents":
+        """The tokens in this range, which may reach past either end."""
+        start = max(start, 0)
+        lengths = np.diff(self.lengths.cumsum().clip(start, stop), prepend=start)
+        return Documents(self.ids[start:stop], self.learned[start:stop], lengths[lengths > 0])
+
+
 @dataclass(frozen=True, repr=False)
 class TokenStream:
-    """The ids of every document, end to end, in the order of the corpus."""
+    """The ids of every document, end to end, in the order of the corpus. A part is those of one stored shard."""
 
     encoder: Encoder
     corpus: Corpus
@@ -53,7 +80,7 @@ class TokenStream:
         return f"<stream of {len(self):,} tokens>"
 
     def __len__(self) -> int:
-        return self.starts[-1]
+        return self.counts()["tokens"]
 
     def counts(self, source: int | None = None) -> dict[str, int]:
         """The COUNTS of all sources, or the SOURCE_COUNTS of one."""
@@ -63,39 +90,19 @@ class TokenStream:
             for name in (COUNTS if source is None else SOURCE_COUNTS)
         }
 
-    @cached_property
-    def starts(self) -> list[int]:
-        """Where each part starts, and where the last one ends. A part is the ids of one stored shard."""
-        return list(accumulate((entry.facts["tokens"] for entry in self._parts), initial=0))
-
     def lengths(self, part: int) -> np.ndarray:
         """The number of tokens in each document of a part."""
         return np.fromfile(self._parts[part].folder / _LENGTHS, "<i4").astype(np.int64)
 
-    def read(self, start: int, stop: int) -> np.ndarray:
-        """The ids from position `start` up to `stop`."""
-        ids, dtype = np.empty(stop - start, np.int32), np.dtype(self.encoder.dtype)
-        for entry, skip, place in self._stretches(start, stop):
-            ids[place] = np.fromfile(entry.folder / _IDS, dtype, len(ids[place]), offset=skip * dtype.itemsize)
-        return ids
+    def hashes(self, part: int) -> np.ndarray:
+        """A hash of the ids of each document of a part."""
+        return np.fromfile(self._parts[part].folder / _HASHES, "<u8")
 
-    def labels(self, start: int, ids: np.ndarray) -> np.ndarray:
-        """The labels of ids that were read from `start`. Without chats, they are the same array."""
-        labels = ids
-        for entry, skip, place in self._stretches(start, start + len(ids)):
-            if entry.facts["chats"]:
-                labels = ids.copy() if labels is ids else labels
-                labels[place][~np.fromfile(entry.folder / _LEARNED, bool, len(ids[place]), offset=skip)] = IGNORED
-        return labels
-
-    def _stretches(self, start: int, stop: int) -> Iterator[tuple[Entry, int, slice]]:
-        """Each part in this range, the tokens of it to skip, and where the others go."""
-        position = start
-        while position < stop:
-            index = bisect_right(self.starts, position) - 1
-            end = min(stop, self.starts[index + 1])
-            yield self._parts[index], position - self.starts[index], slice(position - start, end - start)
-            position = end
+    def part(self, part: int) -> Documents:
+        entry = self._parts[part]
+        ids = np.fromfile(entry.folder / _IDS, self.encoder.dtype)
+        learned = np.fromfile(entry.folder / _LEARNED, bool) if entry.facts["chats"] else np.ones(len(ids), bool)
+        return Documents(ids, learned, self.lengths(part))
 
     @cached_property
     def _parts(self) -> list[Entry]:
@@ -182,7 +189,13 @@ def _save(parts: list[Encoded], folder: Path) -> dict[str, int]:
         if getattr(parts[0], field) is not None:
             with (folder / name).open("wb") as file:
                 file.writelines(getattr(part, field).data for part in parts)
+    (folder / _HASHES).write_bytes(b"".join(digest for part in parts for digest in _digests(part)))
     return {name: sum(part.counts[name] for part in parts) for name in COUNTS}
+
+
+def _digests(encoded: Encoded) -> list[bytes]:
+    data, ends = encoded.ids.tobytes(), encoded.lengths.cumsum(dtype=np.int64) * encoded.ids.itemsize
+    return [xxhash.xxh3_64_digest(data[start:end]) for start, end in pairwise([0, *ends.tolist()])]
 
 
 @contextmanager
