@@ -11,6 +11,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tokengraft._notebook.interrupts import handle_interrupts
 from tokengraft._support.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ __all__ = [
     "InputError", "RunError", "adapt", "book", "compare", "export", "grow_embeddings", "init", "load", "pack",
     "run", "sweep", "tokenize", "train", "verify",
 ]  # fmt: skip
+
+handle_interrupts()
 
 
 def load(folder: Run | str | Path) -> Run:

@@ -21,6 +21,7 @@ from support.books import SMALL, outputs, reading, write_notebook
 import tokengraft
 from tokengraft._cli.init import init
 from tokengraft._support.markup import CHART_MIME
+from tokengraft._support.progress import PROGRESS_KEY
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 NOTEBOOKS = sorted((needs.REPO / "notebooks").glob("*.ipynb"))
@@ -69,7 +70,7 @@ def test_a_notebook_runs_alone_under_papermill(path, tmp_path):
     assert done.returncode == 0, done.stderr
     kept = outputs(tmp_path / "done.ipynb")
     assert any({"text/html", WIDGET_MIME}.intersection(output.get("data", {})) for output in kept)
-    assert "<progress" not in str(kept)
+    assert not [output for output in kept if output.get("metadata", {}).get(PROGRESS_KEY, {}).get("bars")]
     if path.name[0].isdigit():
         assert yaml.safe_load((tmp_path / "runs" / "x" / "params.yml").read_bytes())["vocab_size"] == 3000
 
@@ -172,7 +173,7 @@ def test_a_notebook_runs_by_run_all(path, lab, browser):
             f"document.querySelectorAll('.vega-embed :is(canvas, svg).marks').length >= {charts}"
         )
         assert page.locator(".jp-OutputArea .tg, .jp-OutputArea .jupyter-widgets").count()
-        assert page.locator(".jp-OutputArea progress").count() == 0
+        assert page.locator(".jp-OutputArea").get_by_text(re.compile(r"\d%\||: 00:\d\d$")).count() == 0
 
 
 @pytest.mark.slow
@@ -192,7 +193,7 @@ def test_lab_shows_a_bar_while_it_runs_and_leaves_dollar_signs_alone(lab, browse
     nbformat.write(notebook, lab[0] / "notebooks" / "bar.ipynb")
     with reading(browser, allowed=lab[1]) as page:
         run_all(page, lab, "bar.ipynb")
-        page.get_by_text("Counting: 4/10 row").wait_for()
+        page.get_by_text(re.compile("Counting: +40%.* 4/10")).wait_for()
         (lab[0] / "notebooks" / "go").touch()
         finish(page)
         page.locator(".jp-MarkdownOutput mjx-container").wait_for()

@@ -1,4 +1,4 @@
-"""Keeping our own process quick and small."""
+"""Our own process: where it runs, and keeping it quick and small."""
 
 import atexit
 import ctypes
@@ -7,6 +7,14 @@ import resource
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+
+def kernel_shell() -> Any:
+    """IPython's shell if this process is a Jupyter kernel, or else None."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython.get_ipython() if ipython and hasattr(ipython, "get_ipython") else None
+    return shell if hasattr(shell, "kernel") and hasattr(shell, "get_parent") else None
 
 
 def skip_needless_import() -> None:

@@ -1,0 +1,1 @@
+"""What tokengraft does differently inside a notebook."""
