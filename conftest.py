@@ -40,7 +40,6 @@ def pytest_runtest_makereport(item):
     return report
 
 
-@pytest.hookimpl(trylast=True)  # after xdist has added each test's group to its id
 def pytest_collection_modifyitems(config, items):
     record = config.getoption("passed")
     if record and record.exists():

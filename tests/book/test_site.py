@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import zipfile
+from types import SimpleNamespace
 from urllib.request import urlopen
 
 import pandas as pd
@@ -14,6 +15,7 @@ from support.books import overflows, reading, serve_library, served, visit
 from support.cli import tokengraft as command
 from support.site import TYPED, check_trying, downloaded, shown_ids, start_trying
 from support.text import write_made_up
+from tokenizers import Tokenizer, models, normalizers
 
 import tokengraft
 from tokengraft._book import live_pages
@@ -21,6 +23,7 @@ from tokengraft._book.downloads import Site
 from tokengraft._run import stages
 from tokengraft._run.run import workspace
 from tokengraft._tokenizer import load_tokenizer
+from tokengraft._tokenizer.spelling import Spelling
 
 
 @pytest.fixture(scope="module")
@@ -79,19 +82,58 @@ def test_the_try_it_page_gives_the_librarys_ids(small_run, page, address):
 
 
 @pytest.mark.slow
-def test_the_try_it_page_runs_a_unigram_from_disk_with_a_sample_of_any_language(copy, browser, tmp_path):
+@pytest.mark.parametrize("publish_text", [False, True])
+def test_the_try_it_page_runs_a_unigram_from_disk_and_quotes_text_only_if_allowed(
+    publish_text, copy, browser, tmp_path
+):
     text = write_made_up(tmp_path / "text", ("en", "hi"))
     (text / "hi.txt").rename(text / "mr.txt")  # which the bundled sample lacks
-    sizes = {"vocab_size": 1200, "english_core_size": 700}
+    first_line = (text / "mr.txt").read_text().splitlines()[0]
+    settings = {"vocab_size": 1200, "english_core_size": 700, "publish_text": publish_text}
     work = workspace(
-        tokengraft.train(data=text, algorithm="unigram", text_profile=None, out=tmp_path / "run", **sizes)
+        tokengraft.train(data=text, algorithm="unigram", text_profile=None, out=tmp_path / "run", **settings)
     )
     live_pages.write_data(Site(work, str, copy, []))
     own = stages.own_tokenizers(work)
+    assert (first_line in (copy / "data" / "try-it.js").read_text()) == publish_text
     with reading(browser) as page:
         check_trying(page, f"{copy.as_uri()}/", own["merged"], own["core"])
-        page.get_by_label("Sample").select_option(label="Marathi (mr)")
-        assert page.get_by_label("Text to tokenize").input_value() in (text / "mr.txt").read_text()
+        samples = page.get_by_label("Sample").locator("option").all_inner_texts()
+    assert samples == ["Marathi (mr)"] * publish_text + ["English (en)", "Your own text"]
+
+
+def test_typed_text_is_kept_while_a_sample_is_shown(page, address):
+    serve_library(page)
+    start_trying(page, address)
+    box, samples = page.get_by_label("Text to tokenize"), page.get_by_label("Sample")
+    box.fill(TYPED[0])
+    ids = shown_ids(page)
+    samples.select_option(label="Hindi (hi)")
+    assert shown_ids(page) != ids
+    samples.select_option(label="Your own text")
+    assert (box.input_value(), shown_ids(page)) == (TYPED[0], ids)
+
+
+def test_a_host_that_hangs_gives_a_message_and_start_keeps_the_focus(page, address):
+    unanswered = []
+    page.route("**/tokenizers.mjs", lambda route: unanswered.append(route))
+    page.clock.install()
+    visit(page, f"{address}try-it.html")
+    with page.expect_request("**/tokenizers.mjs"):
+        page.get_by_role("button", name="Start").press("Enter")
+    assert page.locator(".tg-status").inner_text() == "Loading…"
+    page.clock.run_for(21_000)
+    assert "The library could not be loaded" in page.locator(".tg-status.tg-warning").inner_text()
+    unanswered.pop().abort()
+    serve_library(page)
+    page.keyboard.press("Enter")
+    page.locator(".tg-passed").wait_for()
+
+
+def test_copy_keeps_the_focus(page, address):
+    visit(page, address)
+    page.locator("#how-to-load-it .copybtn").first.press("Enter")
+    assert page.evaluate("document.activeElement.dataset.tooltip") == "Copied!"
 
 
 def test_the_library_is_fetched_only_on_start_and_only_the_pinned_file_is_run(page, address):
@@ -136,11 +178,86 @@ def test_the_vocabulary_page_searches_and_filters_as_pandas_does(small_run, page
     assert rows(page) == [] and page.locator(".tg-status").inner_text() == "No token matches."
 
 
+def publish_vocabulary(book, tokens, normalizer, byte_level):
+    """Give the book a vocabulary of these tokens, with ids from 30,620."""
+    raw = Tokenizer(models.BPE({token: 30_620 + place for place, token in enumerate(tokens)}, []))
+    raw.normalizer = normalizer
+    spelling = Spelling(raw, byte_level)
+    frame = pd.DataFrame({"id": list(spelling.tokens), "text": map(spelling.readable, spelling.tokens)})
+    frame = frame.assign(uses=0, language=None, script="x", stage="y")
+    loaded = SimpleNamespace(tokenizer=raw, byte_level=byte_level)
+    live_pages.write_script(book, "vocabulary", live_pages.vocabulary_columns(frame, loaded))
+
+
+@pytest.mark.parametrize(
+    ("normalizer", "byte_level", "tokens", "first_found"),
+    [
+        pytest.param(
+            normalizers.BertNormalizer(),
+            False,
+            ["further", "fur", "viet", "mornings", "morning", "##ing", "中"],
+            {"für": "fur", "fu\u0308r": "fur", "Việt": "viet", "morning ": "morning", "▁morning": "morning"}
+            | {"30,624": "morning", "30 624": "morning", "##ing": "##ing", "中": "中", "\u0301": None},
+            id="uncased",
+        ),
+        pytest.param(
+            normalizers.NFC(),
+            True,
+            ["Ġfur", "ĠfÃ¼r", "Ġmorning", "ĊĊ", "Ċ", "ĉ", "other", "Ġthe"],
+            {"für": "▁für", "morning ": "▁morning", r"\n": r"\n", r"\n\n": r"\n\n", r"\t": r"\t"}
+            | {"Ġthe": "▁the", " the": "▁the", "Ċ": r"\n", "mörning": None},
+            id="byte-level",
+        ),
+        pytest.param(
+            normalizers.Sequence([normalizers.Prepend("▁"), normalizers.NFKC(), normalizers.Replace("ي", "ی")]),
+            False,
+            ["<0x0A>", "▁five", "▁این", "ing"],
+            {r"\n": "<0x0A>", "ﬁve": "▁five", "اين": "▁این", "##ing": "ing"},
+            id="byte fallback",
+        ),
+    ],
+)
+def test_the_vocabulary_search_knows_the_tokenizers_normalization_and_spelling(
+    normalizer, byte_level, tokens, first_found, copy, browser
+):
+    publish_vocabulary(copy, tokens, normalizer, byte_level)
+    found = {}
+    with reading(browser) as page:
+        visit(page, copy / "browse-vocabulary.html")
+        for typed in first_found:
+            page.get_by_label("Search the tokens").fill(typed)
+            found[typed] = next((row[1] for row in rows(page)), None)
+    assert found == first_found
+
+
+def test_back_returns_to_the_same_filter_and_rows(page, address):
+    visit(page, f"{address}browse-vocabulary.html")
+    rows(page)
+    choose(page, "Language", "Hindi")
+    page.get_by_role("button", name="Next", exact=True).click()
+    before = rows(page)
+    visit(page, f"{address}metrics.html")
+    page.go_back()
+    assert rows(page) == before and {row[2] for row in before} == {"Hindi (hi)"}
+    assert page.get_by_label("Language").locator("option:checked").inner_text().startswith("Hindi")
+
+
+def test_the_last_page_of_tokens_keeps_the_focus_on_next(copy, browser):
+    publish_vocabulary(copy, [f"token{number}" for number in range(60)], normalizers.NFC(), False)
+    with reading(browser) as page:
+        visit(page, copy / "browse-vocabulary.html")
+        page.get_by_role("button", name="Next", exact=True).press("Enter")
+        page.keyboard.press("Enter")
+        assert len(rows(page)) == 10
+        assert page.evaluate("document.activeElement.textContent") == "Next"
+
+
 @pytest.mark.slow
-def test_the_vocabulary_page_draws_one_page_of_200_000_tokens_and_keeps_markup_as_text(copy, browser):
+def test_the_vocabulary_page_draws_one_page_of_200_000_tokens_and_keeps_markup_as_text(small_run, copy, browser):
     texts = [f"token{id}" for id in range(199_999)] + [TYPED[2]]
     frame = pd.DataFrame({"id": range(200_000), "text": texts, "uses": 0, "language": None})
-    live_pages.write_script(copy, "vocabulary", live_pages.vocabulary_columns(frame.assign(script="x", stage="y")))
+    columns = live_pages.vocabulary_columns(frame.assign(script="x", stage="y"), load_tokenizer(small_run[0]))
+    live_pages.write_script(copy, "vocabulary", columns)
     with reading(browser, 390) as page:
         visit(page, copy / "browse-vocabulary.html")
         assert len(rows(page)) == 50 and "of 200,000 tokens" in page.locator(".tg-status").inner_text()
@@ -185,6 +302,15 @@ def test_search_finds_a_language_by_name_and_opens_at_a_parameter(page, address)
     page.locator("#search-results a[href^='parameters']").first.click()
     page.wait_for_url("**/parameters.html#fairness")
     page.wait_for_function("Math.abs(document.querySelector('#fairness').getBoundingClientRect().top) < 200")
+
+
+def test_a_search_excerpt_quotes_the_match_and_not_the_contents(page, address):
+    visit(page, f"{address}search.html?q=retrieval alarm")
+    excerpt = page.locator("#search-results li:has(a[href='metrics.html']) .context").inner_text()
+    visit(page, f"{address}metrics.html")
+    article = " ".join(page.locator("article.bd-article").text_content().replace("#", "").split())
+    assert "retrieval alarm" in excerpt.lower()
+    assert " ".join(excerpt.strip(".").replace("#", "").split()) in article
 
 
 @pytest.mark.slow

@@ -32,9 +32,21 @@ def test_the_uses_are_those_of_encoding_the_text(train, recipe):
         expected = Counter(id for ids in ids_of(raw(run), made_up_lines(language)) for id in ids)
         assert table[f"uses_{language}"].tolist() == [expected[id] for id in table.id]
     assert table.uses.equals(sum(table[f"uses_{language}"] for language in languages))
-    assert table.language.isna().equals(table.uses == 0)
+    assert table.language[table.uses == 0].isna().all()
     (word,) = table[table.text.str.strip("▁") == "का"].nlargest(1, "uses").itertuples()
     assert (word.language, word.script, word.stage) == ("hi", "Devanagari", "extension")
+
+
+def test_a_token_that_languages_share_has_no_language(tmp_path):
+    (text := tmp_path / "text").mkdir()
+    lines = {language: made_up_lines(language) for language in ("en", "hi")}
+    lines["en"] = [*lines["en"], *["hello .", "kettle kettle"] * 200] * 5  # more text gives it no more claim
+    lines["hi"] = [*lines["hi"], *["hello ."] * 200, *["kettle"] * 10]
+    for language, written in lines.items():
+        (text / f"{language}.txt").write_text("\n".join(written), encoding="utf-8")
+    run = tokengraft.train("balanced", data=text, out=tmp_path / "run", vocab_size=1200, english_core_size=700)
+    languages = run.vocabulary().set_index("text").language.fillna("none")
+    assert languages[["hello", ".", "kettle", "का"]].tolist() == ["none", "none", "en", "hi"]
 
 
 @given(st.lists(st.integers(1, 50) | st.integers(1, 10**9), max_size=40), st.integers(1, 20))

@@ -1,6 +1,7 @@
 """The data of the two pages that run in the reader's browser. Their markup and scripts are in web/."""
 
 import json
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tokengraft._tokenizer.conformance import conformance
 
 PAGES = ("try-it.md", "browse-vocabulary.md")
 _SAMPLE_CHARACTERS = 200
+_SEARCHED_CODE_POINTS = 0x20000  # the planes above hold little but rare Han characters
 
 
 def write_data(site: Site) -> None:
@@ -25,10 +27,10 @@ def write_data(site: Site) -> None:
     tokenizers = [{"label": labels[name]} | _runnable(own[name], list(samples.values())) for name in labels]
     trial = {"tokenizers": tokenizers, "core": site.manifest["english_core_size"], "samples": [*samples.items()]}
     write_script(site.folder, "try-it", trial)
-    write_script(site.folder, "vocabulary", vocabulary_columns(tables.vocabulary(work)))
+    write_script(site.folder, "vocabulary", vocabulary_columns(tables.vocabulary(work), own[MERGED]))
 
 
-def vocabulary_columns(frame: Any) -> dict[str, Any]:
+def vocabulary_columns(frame: Any, loaded: LoadedTokenizer) -> dict[str, Any]:
     """A column with few values is given as those values, and each row's index in them (-1 for none)."""
     columns = {name: frame[name].tolist() for name in ("id", "text", "uses")}
     for name in ("language", "script", "stage"):
@@ -37,7 +39,26 @@ def vocabulary_columns(frame: Any) -> dict[str, Any]:
             "codes": codes.tolist(),
             "names": list(map(language_label if name == "language" else str, values)),
         }
-    return columns
+    return columns | {"byteLevel": loaded.byte_level, "replacements": _replacements(loaded)}
+
+
+def _replacements(loaded: LoadedTokenizer) -> dict[str, str]:
+    """What the normalizer makes of each character, where that is more than the page's search ignores anyway."""
+    normalizer = loaded.tokenizer.normalizer
+    if normalizer is None:
+        return {}
+    replacements = {}
+    for character in map(chr, range(_SEARCHED_CODE_POINTS)):
+        if character.isspace() or unicodedata.category(character) in ("Cn", "Co", "Cs"):
+            continue
+        normalized = normalizer.normalize_str(character).strip(" ▁")  # which some put around every text
+        if _folded(normalized) != _folded(character):
+            replacements[character] = normalized
+    return replacements
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFD", text.lower())
 
 
 def write_script(book: Path, name: str, data: dict[str, Any]) -> None:
@@ -58,12 +79,13 @@ def _runnable(loaded: LoadedTokenizer, samples: list[str]) -> dict[str, Any]:
 
 
 def _samples(site: Site) -> dict[str, str]:
-    """For each language, a sentence of the bundled sample, or else the start of its training text."""
+    """For each language, a sentence of the bundled sample. With `publish_text`, the others quote their text."""
     params, codes = site.work.params, site.languages
     if params.core_language and not any(is_core(code, params) for code in codes):
         codes.append(params.core_language)
     texts = {code: lines[1] for code, lines in sample_for(codes).items()}
-    for source in site.work.corpus().sources if len(texts) < len(codes) else ():
+    quoting = params.publish_text and len(texts) < len(codes)
+    for source in site.work.corpus().sources if quoting else ():
         if source.language not in texts:
             shard = next(source.shards())
             rows = shard.part(0, min(len(shard), 20)).texts()

@@ -36,14 +36,16 @@ def vocabulary(work: Workspace) -> DataFrame:
     uses = pd.DataFrame({name: row[ids] for name, row in _uses(work, loaded).items()}, range(len(ids)))
     total = uses.sum(axis=1).astype(np.int64)
     # By share, or the language with the most text would own every token that it borrows.
-    shares = (uses / uses.sum().clip(lower=1))[total > 0]
+    shares = uses / uses.sum().clip(lower=1)
+    # A token has a language only if that one's share is over twice the sum of the others'.
+    owned = shares[shares.max(axis=1) > shares.sum(axis=1) * 2 / 3]
     columns = {
         "id": ids,
         "token": list(spelling.tokens.values()),
         "text": list(map(spelling.readable, spelling.tokens)),
         "stage": np.where(ids < core, "core", "extension"),
         "script": list(spelling.scripts.values()),
-        "language": shares.idxmax(axis=1) if len(shares) else None,
+        "language": owned.idxmax(axis=1) if len(owned) else None,
         "uses": total,
     }
     return pd.DataFrame(columns).join(uses.add_prefix("uses_"))

@@ -5,40 +5,22 @@ document.addEventListener("DOMContentLoaded", () => {
   // The version is that of tests/node/package.json, and the browser refuses a file with another hash.
   const LIBRARY = "https://cdn.jsdelivr.net/npm/@huggingface/tokenizers@0.2.0/dist/tokenizers.mjs";
   const INTEGRITY = "sha384-XNsk0cJdleRt4ka6UipTAQgdBmXZKtyMSQ29fMyEWTtagbc6pDnl3yY8jOPuPsqG";
+  const LIBRARY_SECONDS = 20;
   const MOST_CHARACTERS = 5000; // redrawn at every key
   const RIGHT_TO_LEFT = /^[^\p{L}]*[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}]/u;
-  const { element, visible, number, counted, load } = window.tokengraft;
+  const { element, visible, number, counted, load, fromBytes, byteTokens, isDisabled, setDisabled } = window.tokengraft;
   const [start, status, form] = [".tg-start button", ".tg-status", "form"].map((x) => page.querySelector(x));
 
-  // Byte-level BPE writes each byte as a printable character.
-  const BYTES = new Map();
-  for (let byte = 0, shifted = 0x100; byte < 256; byte++) {
-    const printable = (byte > 0x20 && byte < 0x7f) || (byte > 0xa0 && byte !== 0xad);
-    BYTES.set(String.fromCharCode(printable ? byte : shifted++), byte);
-  }
-
-  function fromBytes(token) {
-    const escaped = [...token].map((x) => `%${BYTES.get(x).toString(16).padStart(2, "0")}`).join("");
-    const character = /%[cd].%[89ab].|%e.(?:%[89ab].){2}|%f.(?:%[89ab].){3}|%../g;
-    return escaped.replace(character, (bytes) => {
-      try {
-        return decodeURIComponent(bytes);
-      } catch {
-        return bytes.toUpperCase().replace(/%(..)/g, "<0x$1>");
-      }
-    });
-  }
-
   async function library() {
-    const response = await fetch(LIBRARY, { integrity: INTEGRITY, referrerPolicy: "no-referrer" });
+    const signal = AbortSignal.timeout(LIBRARY_SECONDS * 1000);
+    const response = await fetch(LIBRARY, { integrity: INTEGRITY, referrerPolicy: "no-referrer", signal });
     return import(URL.createObjectURL(new Blob([await response.text()], { type: "text/javascript" })));
   }
 
   // The library spells an unknown character in bytes for BPE, but not for Unigram.
   function addByteFallback(model) {
     const encode = model.encode.bind(model);
-    const spell = (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`;
-    const pieces = (x) => (model.tokens_to_ids.has(x) ? x : Array.from(new TextEncoder().encode(x), spell));
+    const pieces = (x) => (model.tokens_to_ids.has(x) ? x : byteTokens(x));
     model.encode = (words) => encode(words).flatMap(pieces);
   }
 
@@ -49,7 +31,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const encode = (text, special) => tokenizer.encode(text, { add_special_tokens: special }).ids;
     const readable = (id) => {
       const token = tokenizer.id_to_token(id) ?? "";
-      const spelled = byteLevel && !added.has(id) && [...token].every((x) => BYTES.has(x));
+      const spelled = byteLevel && !added.has(id);
       return visible((spelled ? fromBytes(token) : token).replaceAll(" ", "▁"));
     };
     return { ...facts, encode, readable };
@@ -121,11 +103,12 @@ document.addEventListener("DOMContentLoaded", () => {
       const panels = tokenizers.map((tokenizer, index) => result(tokenizer, text, index ? Infinity : core));
       page.querySelector(".tg-results").replaceChildren(...panels);
     };
-    form.sample.append(...samples.map(([label, text]) => new Option(label, text)), new Option("Your own text", ""));
+    const own = new Option("Your own text", ""); // its value keeps what was typed while a sample is shown
+    form.sample.append(...samples.map(([label, text]) => new Option(label, text)), own);
     form.text.value = form.sample.value;
     form.addEventListener("input", ({ target }) => {
       if (target === form.sample) form.text.value = form.sample.value;
-      if (target === form.text) form.sample.value = "";
+      if (target === form.text) [own.value, own.selected] = [form.text.value, true];
       redraw();
     });
     form.addEventListener("submit", (event) => event.preventDefault());
@@ -137,7 +120,8 @@ document.addEventListener("DOMContentLoaded", () => {
   const explained = (promise, what) => promise.catch((error) => Promise.reject(new Error(`${what} (${error.message}).`)));
 
   start.addEventListener("click", async () => {
-    start.disabled = true;
+    if (isDisabled(start)) return;
+    setDisabled(start, true);
     say("", "Loading…");
     try {
       const [{ Tokenizer }, data] = await Promise.all([
@@ -150,7 +134,7 @@ document.addEventListener("DOMContentLoaded", () => {
       show(tokenizers, data);
     } catch (error) {
       say("tg-warning", error.message);
-      start.disabled = false;
+      setDisabled(start, false);
     }
   });
 });
