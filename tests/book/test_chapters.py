@@ -27,7 +27,7 @@ CORED = {"vocab_size": 2000, "english_core_size": 600}
 # Each recipe at a small size, and the optional sections that apply to it.
 CASES = {
     "demo": (CORED, "loop damp counts shares parts fair select"),
-    "balanced": (CORED | {"dev_data": "dev"}, "loop damp counts shares parts fair select"),
+    "balanced": (CORED | {"dev_data": "dev"}, "loop damp counts shares parts fair trade select"),
     "balanced unigram": (CORED | {"algorithm": "unigram"}, "loop damp counts shares parts fair select unigram"),
     "bekko-v1": (CORED, "loop counts select"),
     "bekko-small": (CORED, "loop counts select"),
@@ -121,14 +121,14 @@ def test_runs_are_compared_on_their_own_languages():
     assert repr(comparison) == "<comparison of r400 and r500 on 3 languages>"
 
 
-def test_the_core_chapter_tells_the_loops_merges_from_those_that_were_kept(capsys):
+def test_the_core_chapter_counts_only_the_merges_that_were_kept(capsys):
     names = execute(cells_of("02", {"recipe": "balanced", "data": "text", "cache_dir": "cache", **CORED}))
     said = capsys.readouterr().out
     (learned,) = Path("cache/learn").glob("*/vocabulary.json")
     made = sum(count > 0 for count in json.loads(learned.read_bytes())["counts"])
     kept = sum(count > 0 for count in names["core"].counts)
     assert kept < made
-    assert f"The loop made {made:,} merges, and the core keeps {kept:,} of them" in said
+    assert f"Merges made {kept:,} of these tokens" in said
     assert "ranked pairs by their weight under `damp_counts`" in said
 
 
@@ -163,7 +163,7 @@ def test_the_chapters_of_a_finished_run_learn_nothing_and_claim_no_candidates(mo
             execute(cells_of(name))
     said = capsys.readouterr().out
     assert "candidates that have left the cache" in said
-    assert "The loop made" not in said and "made way" not in said
+    assert "made way" not in said
     assert not Path("cache/learn").exists()
     assert snapshot(run.out) == before
 

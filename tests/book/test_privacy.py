@@ -14,8 +14,10 @@ from tokengraft._book.chapters import chapter
 from tokengraft._book.downloads import Site
 from tokengraft._book.front_page import run_summary
 from tokengraft._book.model_card import model_card
+from tokengraft._params import load_params
 from tokengraft._run.run import workspace
 from tokengraft._support.markup import TWIN
+from tokengraft._support.public import path_shortener, shorten_all
 from tokengraft.notebook import measure
 
 SECRET = "zqxacme"
@@ -98,6 +100,13 @@ def test_publish_text_chooses_between_an_outputs_twins(publish_text, expected):
     page = chapter("a.ipynb", nbformat.v4.new_notebook(cells=cells), str, {}, publish_text)
     assert [x.data["text/plain"] for x in page.cells[1].outputs] == [expected]
     assert ("a word" in json.dumps(page)) == publish_text
+
+
+@pytest.mark.parametrize("folder", [SECRET, f"{SECRET}\u200cها", f"{SECRET}/*.txt"])
+def test_a_parameters_path_gives_way_to_its_name(folder):
+    values = load_params("balanced", {"data": folder, "required_tokens": ["/usr"]}).model_dump(mode="json")
+    public = shorten_all(values, path_shortener(values | {"out": "/runs/a"}))
+    assert (public["data"], public["required_tokens"]) == ("path/to/data", ["/usr"])
 
 
 def test_the_front_page_and_the_card_of_a_trim_give_the_models_verdict(home):

@@ -66,7 +66,6 @@ class Verdict:
             self._partial_characters,
             self._truncation,
             self._core_segmentation,
-            self._same_script,
             self._baselines,
             self._wasted_slots,
             self._folding,
@@ -250,29 +249,14 @@ class Verdict:
             if self.params.required_tokens:
                 cure = "That is expected of lines that hold one of the `required_tokens`."
             elif self.params.mark_aware and self.text.sizes[language].script != "Latin":
-                cure = "`mark_aware` can cause this, and so can letters that are missing from `core_alphabet`."
+                cure = "`mark_aware` can cause this."
             elif self.params.keep_core_segmentation:
-                cure = "If its letters go beyond ASCII, add them to `core_alphabet`."
+                cure = "To allow no change, at a cost in tokens, name it in `keep_languages`."
             else:
                 cure = "Set `keep_core_segmentation=true`, or retrain the model on that language too."
             lines = self.text.sizes[language].lines
             return f"{changed:,} of {lines:,} lines in {spoken(language)} are split in a new way. {cure}"
         return None
-
-    def _same_script(self) -> str | None:
-        if not (self.extends and self.learns and self.params.keep_core_segmentation):
-            return None
-        latin = [
-            language
-            for language in self.analysis.focus
-            if self.text.sizes[language].script == "Latin" and not is_core(language, self.params)
-        ]
-        if not (latin := list(filter(self.is_trained, latin))):
-            return None
-        return (
-            f"Words of {all_spoken(latin, 4)} that use only the core language's letters gain no tokens. Set "
-            "`keep_core_segmentation=false` to lift that, at the price of changing how the core language is split."
-        )
 
     def _baselines(self) -> str | None:
         ours, savings = self.merged.languages, []

@@ -13,6 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from tokengraft._algorithms.folder import MANIFEST
 from tokengraft._analysis.analysis import PUBLISHED
 from tokengraft._analysis.verdict import with_model
+from tokengraft._corpus.store import size_of
 from tokengraft._model.report import RECORD, Adaptation
 from tokengraft._run import stages
 from tokengraft._run.workspace import Workspace
@@ -136,7 +137,8 @@ def link(site: Site, name: str) -> str:
     """To a download, with its size. Empty if the site does not carry it."""
     if not (path := site.download(name)).is_file():
         return ""
-    return f'<a href="downloads/{name}" download>{name}</a> <span class="tg-aside">({size_of(path)})</span>'
+    size = size_of(path.stat().st_size)
+    return f'<a href="downloads/{name}" download>{name}</a> <span class="tg-aside">({size})</span>'
 
 
 def product_files(site: Site, folder: Path) -> str:
@@ -149,18 +151,14 @@ def product_files(site: Site, folder: Path) -> str:
             f"This site does not carry these files. To use them, first copy <code>{name}/</code> from the run "
             'folder into your working folder, or <a href="index.html#how-to-repeat-it">repeat the run</a>.'
         )
+    sizes = {file: size_of((folder / file).stat().st_size) for file in files[:_MOST_FILES]}
     rows = "".join(
-        f'<tr><td><code>{name}/{escape(file)}</code></td><td class="tg-number">{size_of(folder / file)}</td></tr>'
-        for file in files[:_MOST_FILES]
+        f'<tr><td><code>{name}/{escape(file)}</code></td><td class="tg-number">{size}</td></tr>'
+        for file, size in sizes.items()
     )
     if len(files) > _MOST_FILES:
         rows += f"<tr><td>and {counted(len(files) - _MOST_FILES, 'more file')}</td><td></td></tr>"
     return f'<div class="tg-files"><p>{text}</p><div class="tg-scroll"><table>{rows}</table></div></div>'
-
-
-def size_of(path: Path) -> str:
-    size = path.stat().st_size
-    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{-(-size // 1000)} kB"
 
 
 def _write_archive(site: Site, name: str, files: dict[str, bytes]) -> None:

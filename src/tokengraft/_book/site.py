@@ -32,6 +32,8 @@ def add_run(book: Book, work: Workspace, executed: dict[str, NotebookNode], fold
     shown = {name: value for name, value in values.items() if name == "out" or section_of(name) != "Machine"}
     shown["recipe"] = params.recipe_id
     chapters = {name: chapter(name, copy, shorten, shown, site.may_quote) for name, copy in executed.items()}
+    if params.keep_tokens and site.manifest["vocab_size_actual"] == site.manifest["english_core_size"]:
+        chapters.pop("03_extension.ipynb", None)  # it has nothing to tell
     if params.publish_tokenizer:
         write_downloads(site, model_card(site))
         live_pages.write_data(site)

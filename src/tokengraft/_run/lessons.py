@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from tokengraft._learn import plain
 from tokengraft._learn.pool import pool_words
 from tokengraft._run.counting import by_language
-from tokengraft._run.learning import Growth, core_growth
-from tokengraft._run.workspace import Workspace
+from tokengraft._run.learning import Growth
 
 
 def first_merges(counts: dict[str, int], limit: int) -> Iterator[tuple[str, str, int, list[str]]]:
@@ -37,12 +36,6 @@ def likeliest_splits(word: str, scores: dict[str, float], limit: int) -> list[tu
         splits = [(total + scores[x], [*before, x]) for start, x in last for total, before in best[start]]
         best.append(sorted(splits, reverse=True)[:limit])
     return best[-1]
-
-
-def core_merges(work: Workspace) -> int | None:
-    """How many merges the loop made for a trained core. None if it would have to run again to tell."""
-    growth = core_growth(work.blueprint, work.counts(), work.cache)
-    return sum(count > 0 for count in growth.candidates.counts) if growth and growth.is_learned() else None
 
 
 def language_shares(growth: Growth) -> dict[str, tuple[float, float]]:

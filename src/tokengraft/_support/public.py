@@ -52,7 +52,8 @@ def path_shortener(parameters: Mapping[str, Any], folders: Sequence[str] = ()) -
     short = {str(Path.home()): "~", str(Path.cwd()): "."}
     for name, value in parameters.items():
         if not name.endswith(_NEVER_A_PATH):
-            paths = [text for text in _strings(value) if os.path.isabs(text)]
+            # Parameters hold their paths in full, except those with a character that does not print.
+            paths = [text for text in _strings(value) if os.path.isabs(text) or not text.isprintable()]
             for number, path in enumerate(paths, start=1):
                 short[path] = f"path/to/{name}" if path == value else f"path/to/{name}_{number}"
     short |= {os.path.join(parameters["out"], name): name for name in folders}

@@ -177,14 +177,11 @@ def merge_counts(run: Run, vocabulary: Vocabulary) -> None:
     rank_chart({"learned": merged}, readable, title, "Merge, in the order of learning", "Occurrences in training")
     (first, most), (last, fewest) = merged[0], merged[-1]
     is_the_core = vocabulary[0] in workspace(run).blueprint.given
-    origin = f"Merges made {len(merged):,} of these tokens."
-    if is_the_core and (made := lessons.core_merges(workspace(run))):
-        origin = f"The loop made {counted(made, 'merge')}, and the core keeps {len(merged):,} of them."
     weights = [name for name in _WEIGHTING[: 1 if is_the_core else None] if getattr(run.params, name)]
     weights += ["fairness"] * ("shares" in vocabulary.facts)
     display.note(
-        f"{origin} The first is {quoted(readable(first))}, whose pair occurs {counted(most, 'time')}. "
-        f"The last is {quoted(readable(last))}, whose pair occurs {counted(fewest, 'time')}."
+        f"Merges made {len(merged):,} of these tokens. The first is {quoted(readable(first))}, whose pair occurs "
+        f"{counted(most, 'time')}. The last is {quoted(readable(last))}, with {counted(fewest, 'occurrence')}."
         + f" These are the real counts, but the loop ranked pairs by their weight under {listed(weights)}."
         * bool(weights)
     )
