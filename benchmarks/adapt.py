@@ -12,7 +12,6 @@ from unittest.mock import patch
 
 import tokengraft
 from tokengraft._algorithms import trimming
-from tokengraft._run.adapting import adapt_run
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 IN_ENGLISH = {"languages": "en", "core_language": None, "keep_core_segmentation": False}
@@ -66,7 +65,7 @@ def main() -> None:
         if name in TUNE_TOKENS:
             asked = {"tune_tokens": given.tune_tokens or TUNE_TOKENS[name]}
         started = time.monotonic()
-        adapted = adapt_run(run.out, None, asked | {"model": model, "eval_data": given.data / given.split})
+        adapted = tokengraft.adapt(run, model=model, eval_data=given.data / given.split, **asked)
         print(f"\n{adapted}\nSeconds, with measuring: {time.monotonic() - started:.0f}", flush=True)
         if adapted.record["kind"] == "language model":
             for folder in (model, adapted.folder):

@@ -7,11 +7,19 @@ from tokengraft import _export, _pack
 from tokengraft._analysis.analysis import Analysis, with_others
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._corpus import Corpus
-from tokengraft._model.report import Adaptation
-from tokengraft._run import adapting, evaluation, handover, opening, stages
-from tokengraft._run.compare import measure_comparison, open_comparison
-from tokengraft._run.run import Run, workspace
-from tokengraft._run.survey import Survey, survey_of
+from tokengraft._model.report import RECORD, Adaptation
+from tokengraft._notebook import opening
+from tokengraft._notebook.comparison import measure_comparison, open_comparison
+from tokengraft._notebook.draft import Draft
+from tokengraft._notebook.parameters import given_parameters
+from tokengraft._notebook.run import Run, finished, inputs_of
+from tokengraft._pipeline import products, stages
+from tokengraft._pipeline.freshness import changes
+from tokengraft._pipeline.named_tokenizers import fresh_tokenizer
+from tokengraft._pipeline.runner import commit
+from tokengraft._steps import evaluation
+from tokengraft._steps.survey import Survey, survey_of
+from tokengraft._support.files import read_manifest
 from tokengraft._tokenizer import LoadedTokenizer
 
 __all__ = [
@@ -26,54 +34,62 @@ def open_run(namespace: Mapping[str, Any]) -> Run:
     Values come from `recipe`, then from the `params.yml` in the run folder `out`, then from the notebook.
     A parameter left at None is not given.
     """
-    return Run(opening.open_run(opening.given_parameters(namespace)))
+    return opening.open_run(given_parameters(namespace))
 
 
 def find_run(namespace: Mapping[str, Any]) -> Run:
     """Like `open_run`, but unless a `recipe` is named too, `out` must hold a run already."""
-    return Run(opening.find_run(opening.given_parameters(namespace)))
+    return opening.find_run(given_parameters(namespace))
 
 
 def survey(run: Run, corpus: Corpus) -> Survey:
     """Measure each source's lengths, scripts and repeats, and look for the evaluation text in it."""
-    return survey_of(workspace(run), corpus)
+    return survey_of(inputs_of(run), corpus)
 
 
 def evaluation_text(run: Run) -> EvaluationText:
     """`eval_data`; else the rows that follow each source's row limit; else the bundled sample."""
-    return evaluation.evaluation_text(workspace(run))
+    return evaluation.evaluation_text(inputs_of(run))
 
 
 def tokenizers_of(run: Run) -> dict[str, LoadedTokenizer]:
     """The core, the merged tokenizer and the baselines, by name."""
-    return with_others(stages.own_tokenizers(workspace(run)), run.params.baselines)
+    return with_others(finished(run).tokenizers(), run.params.baselines)
 
 
 def measure(run: Run, text: EvaluationText | None = None) -> Analysis:
     """Measure the core, the merged tokenizer and the baselines, and write the run's `analysis` folder."""
-    return stages.analysis(workspace(run), text)
+    for baseline in run.params.baselines:
+        fresh_tokenizer(baseline)
+    return commit(finished(run), stages.ANALYSIS, text)
 
 
 def export_formats(run: Run) -> list[str]:
     """The formats that the recipe names, or if it names none, all that can hold the run's tokenizer."""
-    return handover.export_formats(workspace(run))
+    return products.export_formats(finished(run))
 
 
 def export(run: Run, formats: list[str]) -> list[_export.Report]:
     """Write these formats into the run's `exports/`, checking each on the start of every source as well."""
-    return handover.export(workspace(run), formats)
+    return commit(finished(run), stages.EXPORTS, formats)
 
 
 def token_stream(run: Run) -> _pack.TokenStream:
     """Tokenize the run's training text with its own tokenizer."""
-    return handover.token_stream(workspace(run))
+    return products.token_stream(finished(run))
 
 
 def pack(run: Run, stream: _pack.TokenStream) -> _pack.Report:
     """Cut the stream into blocks, and save them as the dataset `packed/` in the run folder."""
-    return handover.pack(workspace(run), stream)
+    return commit(finished(run), stages.PACKED, stream)
 
 
 def adapt(run: Run) -> Adaptation:
-    """Fit the recipe's `model` to the run's tokenizer, tune and measure it, and write the run's `model/`."""
-    return adapting.adapt(workspace(run))
+    """Fit the recipe's `model` to the run's tokenizer, tune and measure it, and write the run's `model/`.
+
+    A finished run that has a model for its tokenizer gives that one, whatever `adapt` was told in making it.
+    """
+    folder = finished(run)
+    if isinstance(run, Draft) or changes(folder, stages.MODEL):
+        return commit(folder, stages.MODEL)
+    return Adaptation(run.out / "model", read_manifest(folder.place("model") / RECORD))

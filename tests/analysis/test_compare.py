@@ -6,11 +6,11 @@ from support import needs
 from support.books import chromium, reading, snapshot, tooltip, visit
 from support.cli import tokengraft
 from support.tiny_tokenizers import byte_bpe, sample_lines, saved, spelling_wordpiece
+from tokengraft._book.comparison import compare, sweep
 
 from tokengraft import show
-from tokengraft._book.comparison import compare, sweep
+from tokengraft._notebook.comparison import measure_comparison, open_comparison
 from tokengraft._params import Params
-from tokengraft._run.compare import measure_comparison, open_comparison
 from tokengraft._support.errors import InputError
 
 

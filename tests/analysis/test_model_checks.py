@@ -7,12 +7,11 @@ from support.text import made_up_lines, write_lines
 from support.trained import ids_of, raw
 
 import tokengraft
-from tokengraft import show
+from tokengraft import notebook, show
 from tokengraft._analysis import token_uses
 from tokengraft._analysis.exactness import changed_by_round_trip, numbers_and_indents
-from tokengraft._run import stages
-from tokengraft._run.run import workspace
-from tokengraft._run.training_uses import training_uses
+from tokengraft._notebook.run import finished
+from tokengraft._steps.uses import training_uses
 
 TEXT = {
     "en": made_up_lines("en", 150) + [f"a {number} b" for number in (12, 345, 345, 12, 6789)],
@@ -45,16 +44,16 @@ def runs(tmp_path_factory):
 
 
 def loaded(run):
-    return stages.tokenizer(workspace(run))
+    return finished(run).tokenizer()
 
 
 @pytest.mark.parametrize("name", KINDS)
 def test_uses_from_word_counts_are_those_of_encoding_the_text(runs, name, monkeypatch):
     expected = Counter(id for lines in TEXT.values() for ids in ids_of(raw(runs[name]), lines) for id in ids)
-    work, tokenizer = workspace(runs[name]), loaded(runs[name])
-    assert {id: n for id, n in enumerate(training_uses(work, tokenizer).tolist()) if n} == expected
+    inputs, tokenizer = inputs_of(runs[name]), loaded(runs[name])
+    assert {id: n for id, n in enumerate(training_uses(inputs, tokenizer).tolist()) if n} == expected
     monkeypatch.setattr(token_uses, "_WORDS_PER_BATCH", 100)  # so that our own encoder takes them
-    uses = token_uses.token_uses(tokenizer, [source.words() for source in work.counts().sources]).sum(0)
+    uses = token_uses.token_uses(tokenizer, [source.words() for source in inputs.counts.sources]).sum(0)
     assert {id: n for id, n in enumerate(uses.tolist()) if n} == expected
 
 
@@ -91,7 +90,7 @@ def test_numbers_and_indents_are_measured_on_the_tokenizer(runs):
     ("name", "said"), [("bytes", "every text comes back exactly"), ("wordpiece", "comes back as")]
 )
 def test_the_chapter_says_whether_text_comes_back(runs, capsys, name, said):
-    analysis = stages.analysis(workspace(runs[name]))
+    analysis = notebook.measure(runs[name])
     show.round_trips(analysis)
     show.numbers_and_indentation(analysis)
     shown = capsys.readouterr().out

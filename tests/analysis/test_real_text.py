@@ -5,7 +5,7 @@ from support import needs
 
 from tokengraft._analysis.metrics import measure_all
 from tokengraft._params import Params
-from tokengraft._run.evaluation import given_text
+from tokengraft._steps.evaluation import given_text
 
 
 @pytest.mark.slow

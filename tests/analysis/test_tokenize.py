@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support.cli import tokengraft
 from support.tiny_tokenizers import byte_bpe, sample_lines, saved, wordpiece
 
-from tokengraft._cli.tokenize import describe
+from tokengraft._commands.tokenize import describe
 from tokengraft._support.errors import InputError
 
 

@@ -3,17 +3,16 @@
 import csv
 import json
 import re
+from collections import ChainMap
 from pathlib import Path
 
 import pytest
 from support.tiny_tokenizers import byte_bpe, sample_lines, saved, spelling_wordpiece
 
-from tokengraft import show
+from tokengraft import show, train
 from tokengraft._analysis.bundled import whole_sample
 from tokengraft._params import load_params
-from tokengraft._run.command import train
-from tokengraft._run.evaluation import check_inputs
-from tokengraft._run.run import Run
+from tokengraft._steps.evaluation import check_inputs
 from tokengraft._support.errors import InputError
 from tokengraft._views import display
 from tokengraft.notebook import evaluation_text, measure
@@ -25,7 +24,11 @@ COLUMNS = ("tokens_per_line", "bytes_per_token", "tokens_per_word", "premium_ove
 
 @pytest.fixture
 def run_with(tmp_path):
-    return lambda *layers, **values: Run(train(load_params(None, *layers, values), tmp_path / "run"))
+    def run(*layers, **values):
+        (recipe := tmp_path / "custom.yml").write_text("recipe_id: custom")
+        return train(recipe, out=tmp_path / "run", **ChainMap(values, *reversed(layers)))
+
+    return run
 
 
 def advice(run):

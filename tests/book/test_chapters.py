@@ -16,10 +16,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 import tokengraft
 from tokengraft._params import load_params
-from tokengraft._run import layout
-from tokengraft._run.lessons import first_merges
+from tokengraft._runs import layout
 from tokengraft._support.output import publishing
 from tokengraft._views import display
+from tokengraft._views.worked_examples import first_merges
 
 RECIPES = sorted((needs.REPO / "params").glob("*.yml"))
 BASE = str(needs.REPO / "tests/surface/format-1/bpe")
@@ -156,7 +156,6 @@ def test_the_chapters_of_a_finished_run_learn_nothing_and_claim_no_candidates(mo
     for step in ("learn", "select"):
         shutil.rmtree(Path("cache", step))
     before = snapshot(run.out)
-    monkeypatch.setenv(layout.FROZEN_VARIABLE, "1")
     with publishing(run.out) as output:
         monkeypatch.setenv(layout.STAGING_VARIABLE, str(output.staging))
         for name in ("02", "03", "04"):

@@ -7,7 +7,7 @@ from support.books import outputs, overflows, reading, tooltip, visit, write_not
 
 from tokengraft import show
 from tokengraft._book import job
-from tokengraft._cli.init import init
+from tokengraft._commands.init import init
 from tokengraft._support.markup import CHART_MIME
 from tokengraft._support.output import publishing
 from tokengraft._views import display

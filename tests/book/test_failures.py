@@ -12,7 +12,7 @@ import pytest
 from support.books import SMALL_FLAGS, outputs, snapshot, write_notebook
 from support.cli import COMMAND, tokengraft
 
-from tokengraft._cli.init import init
+from tokengraft._commands.init import init
 
 RUN = ["run", "demo", "--out", "out", *SMALL_FLAGS]
 WAIT = "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))\ntime.sleep(600)"

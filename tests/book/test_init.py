@@ -2,7 +2,7 @@ import pytest
 from support import needs
 from support.books import snapshot
 
-from tokengraft._cli.init import init
+from tokengraft._commands.init import init
 from tokengraft._support.assets import ASSETS, asset_folder
 from tokengraft._support.errors import InputError
 

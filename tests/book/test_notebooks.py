@@ -19,7 +19,7 @@ from support import needs
 from support.books import SMALL, outputs, reading, write_notebook
 
 import tokengraft
-from tokengraft._cli.init import init
+from tokengraft._commands.init import init
 from tokengraft._support.markup import CHART_MIME
 from tokengraft._support.progress import PROGRESS_KEY
 

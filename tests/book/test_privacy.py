@@ -14,8 +14,8 @@ from tokengraft._book.chapters import chapter
 from tokengraft._book.downloads import Site
 from tokengraft._book.front_page import run_summary
 from tokengraft._book.model_card import model_card
+from tokengraft._notebook.run import finished
 from tokengraft._params import load_params
-from tokengraft._run.run import workspace
 from tokengraft._support.markup import TWIN
 from tokengraft._support.public import path_shortener, shorten_all
 from tokengraft.notebook import measure
@@ -121,7 +121,7 @@ def test_the_front_page_and_the_card_of_a_trim_give_the_models_verdict(home):
     (run.out / "model" / "adaptation.json").write_text(
         json.dumps(record | {"languages": [language], "not_measured": None, "notes": []})
     )
-    site = Site(workspace(run), str, home / "book", [])
+    site = Site(finished(run), str, home / "book", [])
     for page in (run_summary(site), model_card(site)):
         assert "The model got worse in English" in page
         assert "calls for a change" not in page and "under new ids" in page

@@ -9,8 +9,7 @@ from support.cli import tokengraft
 from support.site import TYPED, check_trying, downloaded, run_snippet
 from support.text import write_made_up
 
-from tokengraft._run import stages
-from tokengraft._run.workspace import as_it_stands
+from tokengraft._runs.folder import open_finished
 
 PACKING = ["--set=pack=true", "--set=block_size=64"]
 RECIPES = {
@@ -29,7 +28,7 @@ def test_a_recipe_runs_to_a_book_that_describes_it(recipe, tmp_path, browser):
     write_made_up(tmp_path / "text", ("en", "hi"))
     tokengraft("run", recipe, "--data", "text", "--set=languages=hi", "--out", "out", *flags, cwd=tmp_path)
     tokengraft("verify", "out", cwd=tmp_path)
-    own, pages, reader = stages.own_tokenizers(as_it_stands(tmp_path / "out")), {}, tmp_path / "reader"
+    own, pages, reader = open_finished(tmp_path / "out").tokenizers(), {}, tmp_path / "reader"
     expected = [own["merged"].tokenizer.encode(text).ids for text in TYPED]
     with (
         served(tmp_path / "out" / "book", tmp_path / "server") as address,

@@ -73,7 +73,7 @@ def test_the_front_pages_parameters_repeat_the_run(small_run, browser, tmp_path)
 def test_a_parameter_stays_text_on_the_front_page(tmp_path):
     template = "a\n```\n# Heading\n```{include} plain.py\n```\n<script>"
     run = train(out=tmp_path, chat_template=template, **SMALL)
-    tokens = MarkdownIt().parse(run_summary(Site(run._work, str, tmp_path / "book", [])))
+    tokens = MarkdownIt().parse(run_summary(Site(run._folder, str, tmp_path / "book", [])))
     assert not [token for token in tokens if token.type == "inline" and "Heading" in token.content]
     (listing,) = [token.content for token in tokens if "<details>" in token.content]
     recipe = yaml.safe_load(html.unescape(re.search("<pre>(.*)</pre>", listing)[1]))

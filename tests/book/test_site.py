@@ -20,8 +20,7 @@ from tokenizers import Tokenizer, models, normalizers
 import tokengraft
 from tokengraft._book import live_pages
 from tokengraft._book.downloads import Site
-from tokengraft._run import stages
-from tokengraft._run.run import workspace
+from tokengraft._notebook.run import finished
 from tokengraft._tokenizer import load_tokenizer
 from tokengraft._tokenizer.spelling import Spelling
 
@@ -90,11 +89,11 @@ def test_the_try_it_page_runs_a_unigram_from_disk_and_quotes_text_only_if_allowe
     (text / "hi.txt").rename(text / "mr.txt")  # which the bundled sample lacks
     first_line = (text / "mr.txt").read_text().splitlines()[0]
     settings = {"vocab_size": 1200, "english_core_size": 700, "publish_text": publish_text}
-    work = workspace(
+    run = finished(
         tokengraft.train(data=text, algorithm="unigram", text_profile=None, out=tmp_path / "run", **settings)
     )
-    live_pages.write_data(Site(work, str, copy, []))
-    own = stages.own_tokenizers(work)
+    live_pages.write_data(Site(run, str, copy, []))
+    own = run.tokenizers()
     assert (first_line in (copy / "data" / "try-it.js").read_text()) == publish_text
     with reading(browser) as page:
         check_trying(page, f"{copy.as_uri()}/", own["merged"], own["core"])

@@ -4,12 +4,12 @@ import pytest
 from support.corpus import store, write
 from support.text import made_up_lines, write_lines
 
+from tokengraft import train
 from tokengraft._corpus import stored
 from tokengraft._corpus.statistics import DistinctCount, corpus_statistics
 from tokengraft._params import load_params
-from tokengraft._run.command import train
-from tokengraft._run.survey import Survey, announce
-from tokengraft._run.workspace import Workspace
+from tokengraft._steps.inputs import Inputs
+from tokengraft._steps.survey import Survey, announce
 from tokengraft._support.cache import Cache
 from tokengraft._views import corpus as views
 
@@ -97,7 +97,7 @@ def test_the_terminal_gives_the_warnings_before_learning(tmp_path, capsys):
     files = {"de.txt": f"1\tEin Satz.\n2\tNoch einer.\n{LEAKED}", "hi.txt": '<doc id="1">\nnamaste\n</doc>'}
     data, held_out = write(tmp_path / "data", files), write(tmp_path / "eval", {"de.txt": LEAKED})
     for given in ({}, {"eval_data": held_out}):
-        announce(Workspace(load_params(None, {"data": data, "cache_dir": tmp_path / "cache"} | given), tmp_path))
+        announce(Inputs(load_params(None, {"data": data, "cache_dir": tmp_path / "cache"} | given)))
     said = capsys.readouterr().err.splitlines()
     expected = [
         "Text from",
@@ -115,5 +115,6 @@ def test_the_terminal_gives_the_warnings_before_learning(tmp_path, capsys):
 def test_our_own_files_are_never_read(tmp_path, out, cache, document):
     data = write_lines(tmp_path / "data" / "en", {"news": made_up_lines("en", 40)}).parent
     settings = {"data": data, "cache_dir": data / cache, "vocab_size": 230, "document": document}
-    corpora = [train(load_params(None, settings), data / out).corpus() for _ in range(2)]
+    (recipe := tmp_path / "custom.yml").write_text("recipe_id: custom")
+    corpora = [train(recipe, out=data / out, **settings).corpus() for _ in range(2)]
     assert [(corpus.manifest(), corpus.notes) for corpus in corpora] == [(corpora[0].manifest(), [])] * 2

@@ -11,8 +11,6 @@ from support.cli import tokengraft as command
 import tokengraft
 from tokengraft._cli.outcome import model_outcome
 from tokengraft._model.report import Adaptation
-from tokengraft._run.adapting import adapt_run
-from tokengraft._run.run import workspace
 from tokengraft._support.markup import sentence_html
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("model")]
@@ -20,7 +18,7 @@ LOADERS = {"bert": "MaskedLM", "xlm-r": "MaskedLM", "gpt2": "CausalLM", "llama":
 
 
 def adapt(run, model, out, **parameters):
-    return adapt_run(run.out, out, {"model": str(model)} | parameters)
+    return tokengraft.adapt(run, model=model, out=out, **parameters)
 
 
 def load(layout, folder):
@@ -186,5 +184,5 @@ def test_the_notebook_writes_the_runs_model(base, corpus, tmp_path):
     verdict = Adaptation(made.out, json.loads((made.out / "model" / "adaptation.json").read_bytes())).verdict()
     for page in ("index.html", "08_model.html"):
         assert sentence_html(verdict) in (made.out / "book" / page).read_text(encoding="utf-8")
-    said = model_outcome(workspace(tokengraft.load(made.out)))
+    said = model_outcome(tokengraft.load(made.out))
     assert (said[0], said[-1]) == (verdict.replace("`", ""), f"Model: {made.out / 'model'}")

@@ -15,7 +15,6 @@ import tokengraft
 from tokengraft._model.report import Adaptation
 from tokengraft._model.rows import RowMap
 from tokengraft._model.tensors import Tensor
-from tokengraft._run.adapting import adapt_run
 from tokengraft._tokenizer import load_tokenizer
 
 END = 700  # the id of the base's last token, <|endoftext|>
@@ -49,7 +48,7 @@ def model(runs, tmp_path):
 
 
 def adapt(run, folder, **parameters):
-    return adapt_run(run, folder.parent / "out", {"model": str(folder)} | parameters)
+    return tokengraft.adapt(run, model=folder, out=folder.parent / "out", **parameters)
 
 
 @pytest.mark.parametrize("rows", [END, END + 1, 768])
@@ -131,7 +130,7 @@ def test_a_request_that_cannot_be_met_is_refused(runs, model, tmp_path):
             adapt(runs / "extend", folder, **parameters)
     for out, message in ((folder, "lies in the model's"), (runs / "base", "did not write it")):
         with pytest.raises(tokengraft.InputError, match=message):
-            adapt_run(runs / "extend", out, {"model": str(folder)})
+            tokengraft.adapt(runs / "extend", model=folder, out=out)
 
 
 @pytest.mark.parametrize("old", ["bert", "xlm-r", "gpt2", "llama"])

@@ -12,7 +12,7 @@ from support.cli import tokengraft as command
 from support.trained import saved, tokens_of
 
 import tokengraft
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft.notebook import measure, open_run
 
 
@@ -25,7 +25,7 @@ def stored(tmp_path):
 def test_a_run_verifies_and_repeats_from_its_cache(stored, name):
     assert "Verified" in verify(stored / name)
     again = tokengraft.train(stored / name / "params.yml", out=stored / "again")
-    assert not {"store", "count"} & set(again._work.cache.computed)
+    assert not {"store", "count"} & set(again._folder.inputs.cache.computed)
     for path in (stored / name / "tokenizer").glob("*.json"):
         old, new = json.loads(path.read_bytes()), saved(again, path.name)
         assert set(old) <= set(new)
@@ -37,8 +37,8 @@ def test_a_run_verifies_and_repeats_from_its_cache(stored, name):
 
 def test_stored_text_is_counted_again_for_another_profile(stored):
     run = tokengraft.train(stored / "bpe" / "params.yml", text_profile="gpt2", out=stored / "bpe")
-    assert "count" in run._work.cache.computed
-    assert "store" not in run._work.cache.computed
+    assert "count" in run._folder.inputs.cache.computed
+    assert "store" not in run._folder.inputs.cache.computed
 
 
 def test_an_edit_is_still_there(stored):
@@ -64,7 +64,10 @@ def test_packing_again_gives_the_same_blocks_and_facts(stored):
     flags = ["--data", stored / "text", "--out", stored / "packed", "--set", "block_size=32"]
     command("pack", stored / "bpe", *flags, "--cache-dir", stored / "cache")
     new = json.loads((stored / "packed/packing.json").read_bytes())
-    assert [key for key in old if old[key] != new[key]] in ([], ["files"])  # Parquet's bytes name its writer
+    assert {key for key in old if old[key] != new[key]} <= {
+        "format_version",
+        "files",
+    }  # Parquet's bytes name its writer
     assert pq.read_table(stored / "packed/data") == blocks
 
 

@@ -11,10 +11,10 @@ from support import needs
 import tokengraft
 from tokengraft import notebook, show
 from tokengraft._cli import parser
-from tokengraft._cli.tokenize import tokenization
+from tokengraft._commands.tokenize import tokenization
+from tokengraft._notebook.run import Run
 from tokengraft._params import Params, Source
-from tokengraft._run.run import Run
-from tokengraft._run.workspace import Workspace
+from tokengraft._runs.folder import RunFolder
 from tokengraft._tokenizer import load_tokenizer
 from tokengraft._tokenizer.vocabulary import Vocabulary
 
@@ -49,7 +49,7 @@ def surface():
             yield f"{label} {name}" + ("" if field.is_required() else f" = {json.dumps(field.default)}")
     for module, names in ((tokengraft, tokengraft.__all__), (notebook, notebook.__all__), (show, show.__all__)):
         yield from (f"python {module.__name__}.{described(module, name)}" for name in names)
-    for value in (Run(Workspace(Params(), Path("out"))), Vocabulary((), (), ())):
+    for value in (Run(RunFolder.at(Path("out"), Params())), Vocabulary((), (), ())):
         kind = type(value)
         for name in public(value):
             yield f"python {kind.__name__}.{described(kind, name) if hasattr(kind, name) else name}"

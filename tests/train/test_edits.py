@@ -5,7 +5,7 @@ from support.trained import tokens_of
 
 import tokengraft
 from tokengraft import InputError
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft.notebook import open_run
 
 CORES = [("balanced", {}), ("bekko-v1", {}), ("kazakh-bpe", {"english_core_size": 600, "core_language": "en"})]

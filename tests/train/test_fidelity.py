@@ -13,8 +13,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from tokengraft import InputError
 from tokengraft._algorithms.alphabets import alphabet_of
 from tokengraft._analysis.bundled import whole_sample
-from tokengraft._cli.tokenize import tokenization
-from tokengraft._cli.verify import verify
+from tokengraft._commands.tokenize import tokenization
+from tokengraft._commands.verify import verify
 from tokengraft._export import export
 from tokengraft._pack import pack
 from tokengraft._params import Params

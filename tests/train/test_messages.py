@@ -11,7 +11,7 @@ from support.text import made_up_lines, write_lines
 
 from tokengraft import InputError
 from tokengraft._cli import main
-from tokengraft._run.layout import STAGING_VARIABLE
+from tokengraft._runs.layout import STAGING_VARIABLE
 from tokengraft.notebook import measure, open_run
 
 

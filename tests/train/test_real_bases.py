@@ -11,7 +11,7 @@ from support.exports import mismatches, own_ids, runtime_ids
 from support.text import write_lines
 
 import tokengraft
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft._export.exporting import export, refusals
 from tokengraft._pack import pack
 from tokengraft._params import Params

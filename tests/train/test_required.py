@@ -7,7 +7,7 @@ from support.trained import ids_of, raw, saved
 
 import tokengraft
 from tokengraft import InputError
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 
 WORDS = ["kubernetes", "Myocarditis", "ababab", "the", "ƕair"]
 RECIPES = [

@@ -11,7 +11,7 @@ from support.trained import raw, saved, tokens_of
 
 import tokengraft
 from tokengraft import InputError, RunError
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft._tokenizer import load_tokenizer
 from tokengraft.notebook import open_run
 
@@ -26,7 +26,7 @@ def test_workers_and_the_cache_change_no_byte(train, dev, tmp_path, recipe):
     assert content(first) == content(train(recipe, workers=3, dev_data=dev, cache_dir=tmp_path / "empty"))
     again = tokengraft.train(first.out / "params.yml", out=tmp_path / "again")
     assert content(first) == content(again)
-    assert again._work.cache.computed == []
+    assert again._folder.inputs.cache.computed == []
 
 
 @pytest.mark.parametrize("recipe", ["bekko-v1", "balanced", "hindi-bpe", "kazakh-bpe", "extend", "extend-bpe"])
@@ -37,19 +37,19 @@ def test_a_smaller_size_learns_nothing_and_gives_the_bytes_of_a_fresh_run(train,
         recipe, settings, size = "extend", {"base_tokenizer": base.out}, "new_tokens"
     smaller = {size: getattr(train(recipe, **settings).params, size) - 60}
     cached, fresh = (train(recipe, **settings, **smaller, cache_dir=tmp_path / x) for x in ("cache", "empty"))
-    assert cached._work.cache.computed == ["select"]
+    assert cached._folder.inputs.cache.computed == ["select"]
     assert cached.manifest()["files"] == fresh.manifest()["files"]
 
 
 def test_only_what_changed_is_recomputed(train):
-    assert set(train("bekko-v1")._work.cache.computed) == {"store", "count", "learn", "select"}
-    assert set(train("bekko-v1", vocab_size=1600)._work.cache.computed) == {"learn", "select"}
-    assert set(train("bekko-v1", script_balanced=True, languages=["en", "de", "hi"])._work.cache.computed) == {
-        "learn",
-        "select",
-    }
-    assert set(train("balanced")._work.cache.computed) == {"count", "learn", "select"}
-    assert train("bekko-v1", max_length=32_768)._work.cache.computed == []
+    def computed(recipe, **parameters):
+        return set(train(recipe, **parameters)._folder.inputs.cache.computed)
+
+    assert computed("bekko-v1") == {"store", "count", "learn", "select"}
+    assert computed("bekko-v1", vocab_size=1600) == {"learn", "select"}
+    assert computed("bekko-v1", script_balanced=True, languages=["en", "de", "hi"]) == {"learn", "select"}
+    assert computed("balanced") == {"count", "learn", "select"}
+    assert not computed("bekko-v1", max_length=32_768)
 
 
 def test_the_manifest_describes_the_real_input(train):

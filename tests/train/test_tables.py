@@ -5,16 +5,12 @@ import shutil
 from collections import Counter
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import needs
 from support.books import snapshot
 from support.text import made_up_lines
 from support.trained import ids_of, raw, tokens_of
 
 import tokengraft
-from tokengraft._run.tables import thinned
-from tokengraft._text.words import Words
 from tokengraft.notebook import measure
 
 STORED = needs.REPO / "tests" / "surface" / "format-1"
@@ -47,17 +43,6 @@ def test_a_token_that_languages_share_has_no_language(tmp_path):
     run = tokengraft.train("balanced", data=text, out=tmp_path / "run", vocab_size=1200, english_core_size=700)
     languages = run.vocabulary().set_index("text").language.fillna("none")
     assert languages[["hello", ".", "kettle", "का"]].tolist() == ["none", "none", "en", "hi"]
-
-
-@given(st.lists(st.integers(1, 50) | st.integers(1, 10**9), max_size=40), st.integers(1, 20))
-def test_thinning_keeps_the_total_and_the_frequent_words(counts, limit):
-    words = {f"w{place}": count for place, count in enumerate(counts)}
-    kept = thinned(Words.of(words), limit).to_dict()
-    step = max((count for word, count in kept.items() if count != words[word]), default=0)
-    assert len(kept) <= limit
-    assert kept == words or len(words) > limit
-    assert 0 <= sum(counts) - sum(kept.values()) <= max(step, min(kept.values(), default=0))
-    assert all(kept[word] == count for word, count in words.items() if count * limit > sum(counts))
 
 
 def test_word_counts_are_each_sources_words_by_frequency(train):

@@ -14,7 +14,7 @@ import tokengraft
 from tokengraft import InputError
 from tokengraft._algorithms.trimming import trimmed_spec
 from tokengraft._analysis.reachability import unreachable
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft._tokenizer import load_tokenizer
 
 OWN = {
@@ -80,7 +80,7 @@ def test_freed_rows_can_be_refilled_and_a_size_needs_no_new_ranking(train, trim)
     run = trim(base, languages="en,hi", keep_tokens=500, new_tokens=200)
     assert tokens_of(run)[:500] == kept and len(tokens_of(run)) == 700 and "Verified" in verify(run.out)
     smaller = trim(base, languages="en,hi", keep_tokens=400)
-    assert set(tokens_of(smaller)) < set(kept) and "trim" not in smaller._work.cache.computed
+    assert set(tokens_of(smaller)) < set(kept) and "trim" not in smaller._folder.inputs.cache.computed
 
 
 def test_a_trimmed_run_opens_without_its_cache(train, trim, tmp_path):

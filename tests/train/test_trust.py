@@ -15,7 +15,7 @@ from support.trained import tokens_of
 import tokengraft
 from tokengraft import InputError, RunError, show
 from tokengraft._book.builder import chart_script
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft._tokenizer import load_tokenizer
 from tokengraft.notebook import export, measure, open_run, pack, token_stream
 

@@ -12,7 +12,7 @@ from support.text import made_up_lines
 from support.trained import gz_lines, ids_of, raw, saved
 
 from tokengraft._analysis.reachability import unreachable
-from tokengraft._cli.verify import verify
+from tokengraft._commands.verify import verify
 from tokengraft._learn.lattice import Lattice
 from tokengraft._text.words import Words
 from tokengraft._tokenizer import load_tokenizer

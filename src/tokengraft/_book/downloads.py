@@ -15,20 +15,16 @@ from tokengraft._analysis.analysis import PUBLISHED
 from tokengraft._analysis.verdict import with_model
 from tokengraft._corpus.store import size_of
 from tokengraft._model.report import RECORD, Adaptation
-from tokengraft._run import stages
-from tokengraft._run.workspace import Workspace
+from tokengraft._pipeline.stage import Stage
+from tokengraft._pipeline.stages import PRODUCTS
+from tokengraft._runs.folder import RunFolder
 from tokengraft._support.files import read_manifest, write_csv
 from tokengraft._support.ledger import files_in
 from tokengraft._support.markup import escape
 from tokengraft._support.public import Shorten, shorten_all, source_names
 from tokengraft._support.wording import counted
 
-# The chapters that write a folder of the run, and what it holds.
-PRODUCTS = {
-    "06_export": ("exports", "The tokenizer in the formats of other runtimes"),
-    "07_pack": ("packed", "The training text as blocks of ids"),
-    "08_model": ("model", "The model, adapted to the tokenizer"),
-}
+OFFERED = [stage for stage in PRODUCTS if stage.about]  # the folders that the site tells its reader of
 _MOST_FILES = 20
 _WORDS = "merged_word_examples"
 
@@ -37,7 +33,7 @@ _WORDS = "merged_word_examples"
 class Site:
     """A run whose notebooks have been executed, and the folder that its book will be in."""
 
-    work: Workspace
+    run: RunFolder
     shorten: Shorten
     folder: Path
     chapters: list[str]
@@ -45,7 +41,7 @@ class Site:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         """The tokenizer's, without the names of files and folders."""
-        manifest, base = stages.standing(self.work), self.work.params.base_tokenizer
+        manifest, base = self.run.manifest(), self.run.params.base_tokenizer
         sources = [
             {key: source[key] for key in source if key != "files"} | {"name": name}
             for source, name in zip(manifest["sources"], source_names(manifest["sources"]), strict=True)
@@ -58,20 +54,19 @@ class Site:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Empty if the project has no analysis notebook."""
-        path = self.work.folder / "analysis" / PUBLISHED / "summary.json"
+        path = self.run.workplace / "analysis" / PUBLISHED / "summary.json"
         return read_manifest(path) if path.is_file() else {}
 
     def table(self, name: str) -> list[dict[str, str]]:
-        return _rows(self.work.folder / "analysis" / PUBLISHED / name) if self.summary else []
+        return _rows(self.run.workplace / "analysis" / PUBLISHED / name) if self.summary else []
 
     @cached_property
     def model(self) -> Adaptation | None:
         """The model that was adapted to this tokenizer, by the run or by `tokengraft adapt`."""
-        for folder in (self.work.folder / "model", self.work.source / "model"):
-            record = read_manifest(folder / RECORD) if (folder / RECORD).is_file() else {}
-            if record.get("tokenizer_sha256") == self.manifest["tokenizer_sha256"]:
-                return Adaptation(folder, record)
-        return None
+        folder = self.run.place("model")
+        record = read_manifest(folder / RECORD) if (folder / RECORD).is_file() else {}
+        is_current = record.get("tokenizer_sha256") == self.manifest["tokenizer_sha256"]
+        return Adaptation(folder, record) if is_current else None
 
     @cached_property
     def findings(self) -> list[str]:
@@ -84,7 +79,7 @@ class Site:
     @property
     def may_quote(self) -> bool:
         """Whether the user allows it, or the run has only public word lists and the bundled sample."""
-        params = self.work.params
+        params = self.run.params
         own_text = params.data or params.eval_data or not all(source.wordfreq for source in params.sources)
         return params.publish_text or not own_text
 
@@ -95,12 +90,12 @@ class Site:
     @property
     def tokenizer_name(self) -> str:
         """Of the archive, and of the folder in it."""
-        return re.sub(r"[^A-Za-z0-9_-]", "_", self.work.params.recipe_id)[:60] + "-tokenizer"
+        return re.sub(r"[^A-Za-z0-9_-]", "_", self.run.params.recipe_id)[:60] + "-tokenizer"
 
-    def product(self, chapter: str) -> Path | None:
-        """The folder that one of the `PRODUCTS` wrote. In a frozen run, it may have found the run's own."""
-        places = (root / PRODUCTS[chapter][0] for root in (self.work.folder, self.work.source))
-        return next(filter(Path.is_dir, places), None) if chapter in self.chapters else None
+    def product(self, stage: Stage) -> Path | None:
+        """The stage's folder, if the book has its chapter."""
+        folder = self.run.place(stage.name)
+        return folder if stage.notebook in self.chapters and folder.is_dir() else None
 
     def download(self, name: str) -> Path:
         return self.folder / "downloads" / name
@@ -108,13 +103,13 @@ class Site:
 
 def write_downloads(site: Site, card: str) -> None:
     """Only the files that the manifest lists are taken, and the manifest in its public form."""
-    work, manifest = site.work, site.manifest
-    files = {name: (work.tokenizer_folder / name).read_bytes() for name in manifest["files"]}
+    run, manifest = site.run, site.manifest
+    files = {name: (run.tokenizer_folder / name).read_bytes() for name in manifest["files"]}
     files |= {MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False).encode(), "README.md": card.encode()}
     _write_archive(site, site.tokenizer_name, files)
-    if names := files_in(exports := work.folder / "exports"):
+    if names := files_in(exports := run.workplace / "exports"):
         _write_archive(site, "exports", {name: (exports / name).read_bytes() for name in names})
-    write_tables(work.folder / "analysis", site.folder, site.may_quote)
+    write_tables(run.workplace / "analysis", site.folder, site.may_quote)
 
 
 def write_tables(analysis: Path, book: Path, may_quote: bool) -> None:

@@ -10,7 +10,7 @@ import yaml
 from tokengraft._analysis.analysis import BASE, CORE, HEAVY_LOSS, MERGED
 from tokengraft._analysis.verdict import BETTER
 from tokengraft._book.chapters import chart_html, raw
-from tokengraft._book.downloads import PRODUCTS, Site, link
+from tokengraft._book.downloads import OFFERED, Site, link
 from tokengraft._params import Params, section_of
 from tokengraft._support.markup import COLORS, sentence_html, visible
 from tokengraft._support.public import shorten_all
@@ -41,7 +41,7 @@ def run_summary(site: Site) -> str:
         made += f" Its training text is in {named(languages, 200)}."
     return environment.get_template("front_page.md.jinja").render(
         site=site,
-        params=site.work.params,
+        params=site.run.params,
         chart=_chart(site),
         better=BETTER,
         made=made,
@@ -51,8 +51,8 @@ def run_summary(site: Site) -> str:
             "metrics.csv": "Every figure, for each tokenizer and language.",
             "retrieval.csv": "The figures of the retrieval alarm.",
         },
-        products=PRODUCTS,
-        repeatable=site.manifest.get("repeatable", not site.manifest["edited"]),
+        products=OFFERED,
+        repeatable=site.manifest["repeatable"],
         recipe=_recipe(site),
     )
 
@@ -65,7 +65,7 @@ def what_was_made(site: Site) -> str:
     if not base:
         return f"{text} The first {core:,} are the core, and {size - core:,} were added."
     origin = "its base" if base.startswith("path/to/") else quoted(base)
-    if site.work.params.keep_tokens:
+    if site.run.params.keep_tokens:
         kept = f"{core:,} of the {manifest['base_vocab_size']:,} tokens of {origin}"
         return f"{text} It keeps {kept}, under new ids" + (f", and adds {size - core:,}." if size > core else ".")
     return f"{text} The first {core:,} are those of {origin}, under the same ids, and {size - core:,} were added."
@@ -73,7 +73,7 @@ def what_was_made(site: Site) -> str:
 
 def _chart(site: Site) -> str:
     """A bare core is drawn only where there is no baseline, as nobody would use it alone."""
-    summary, base = site.summary, site.work.params.base_tokenizer
+    summary, base = site.summary, site.run.params.base_tokenizer
     names = {MERGED: "This tokenizer", BASE: "The base", CORE: "The base" if base else "The core alone"}
     rows = [
         {"Tokenizer": names.get(row["tokenizer"], row["tokenizer"]), "Tokens per line": row["tokens_per_line"]}
@@ -117,7 +117,7 @@ def _chart(site: Site) -> str:
 def _recipe(site: Site) -> str:
     """The recipe as YAML, less its defaults and what describes only this machine."""
     machine = {name for name in Params.model_fields if section_of(name) == "Machine"}
-    values = site.work.params.model_dump(mode="json", exclude_defaults=True, exclude=machine)
+    values = site.run.params.model_dump(mode="json", exclude_defaults=True, exclude=machine)
     values = shorten_all(values, site.shorten)
     if "sources" in values:
         values["sources"] = values.pop("sources")  # the long list goes last

@@ -8,7 +8,7 @@ from typing import Any
 from tokengraft._analysis.analysis import CORE, MERGED
 from tokengraft._analysis.bundled import sample_for
 from tokengraft._book.downloads import Site
-from tokengraft._run import stages, tables
+from tokengraft._runs import tables
 from tokengraft._support.files import write_text
 from tokengraft._text.languages import is_core
 from tokengraft._text.names import language_label
@@ -21,13 +21,13 @@ _SEARCHED_CODE_POINTS = 0x20000  # the planes above hold little but rare Han cha
 
 
 def write_data(site: Site) -> None:
-    work, samples = site.work, _samples(site)
-    own = stages.own_tokenizers(work)
-    labels = {MERGED: "This tokenizer", CORE: "The base" if work.params.base_tokenizer else "The core alone"}
+    run, samples = site.run, _samples(site)
+    own = run.tokenizers()
+    labels = {MERGED: "This tokenizer", CORE: "The base" if run.params.base_tokenizer else "The core alone"}
     tokenizers = [{"label": labels[name]} | _runnable(own[name], list(samples.values())) for name in labels]
     trial = {"tokenizers": tokenizers, "core": site.manifest["english_core_size"], "samples": [*samples.items()]}
     write_script(site.folder, "try-it", trial)
-    write_script(site.folder, "vocabulary", vocabulary_columns(tables.vocabulary(work), own[MERGED]))
+    write_script(site.folder, "vocabulary", vocabulary_columns(tables.vocabulary(run), own[MERGED]))
 
 
 def vocabulary_columns(frame: Any, loaded: LoadedTokenizer) -> dict[str, Any]:
@@ -80,12 +80,12 @@ def _runnable(loaded: LoadedTokenizer, samples: list[str]) -> dict[str, Any]:
 
 def _samples(site: Site) -> dict[str, str]:
     """For each language, a sentence of the bundled sample. With `publish_text`, the others quote their text."""
-    params, codes = site.work.params, site.languages
+    params, codes = site.run.params, site.languages
     if params.core_language and not any(is_core(code, params) for code in codes):
         codes.append(params.core_language)
     texts = {code: lines[1] for code, lines in sample_for(codes).items()}
     quoting = params.publish_text and len(texts) < len(codes)
-    for source in site.work.corpus().sources if quoting else ():
+    for source in site.run.inputs.corpus.sources if quoting else ():
         if source.language not in texts:
             shard = next(source.shards())
             rows = shard.part(0, min(len(shard), 20)).texts()

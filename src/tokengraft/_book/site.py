@@ -9,11 +9,12 @@ from nbformat import NotebookNode
 from tokengraft._book import live_pages
 from tokengraft._book.book import Book
 from tokengraft._book.chapters import add_before_snippet, chapter, replace_verdict
-from tokengraft._book.downloads import PRODUCTS, Site, product_files, write_downloads, write_tables
+from tokengraft._book.downloads import OFFERED, Site, product_files, write_downloads, write_tables
 from tokengraft._book.front_page import run_summary
 from tokengraft._book.model_card import model_card
 from tokengraft._params import section_of
-from tokengraft._run.workspace import Workspace
+from tokengraft._pipeline.replacing import BOOK_RECORD
+from tokengraft._runs.folder import RunFolder
 from tokengraft._support.files import FORMAT_VERSION, write_json
 from tokengraft._support.public import path_shortener, public_label
 
@@ -23,12 +24,12 @@ _DOWNLOAD = r'\1 file <a href="downloads/metrics.csv" download>metrics.csv</a>'
 _PLAYGROUND = r"the \[playground\]\(\.\./book/compare\.md#the-playground\)"
 
 
-def add_run(book: Book, work: Workspace, executed: dict[str, NotebookNode], folder: Path) -> None:
+def add_run(book: Book, run: RunFolder, executed: dict[str, NotebookNode], folder: Path) -> None:
     """Give the book a run's chapters and front page, and write to `folder` what its pages offer."""
-    params = work.params
-    values = params.model_dump(mode="json") | {"out": str(work.out.resolve())}
-    shorten = path_shortener(values, [name for name, _ in PRODUCTS.values()])
-    site = Site(work, shorten, folder, [Path(name).stem for name in executed])
+    params = run.params
+    values = params.model_dump(mode="json") | {"out": str(run.out.resolve())}
+    shorten = path_shortener(values, [stage.name for stage in OFFERED])
+    site = Site(run, shorten, folder, [Path(name).stem for name in executed])
     shown = {name: value for name, value in values.items() if name == "out" or section_of(name) != "Machine"}
     shown["recipe"] = params.recipe_id
     chapters = {name: chapter(name, copy, shorten, shown, site.may_quote) for name, copy in executed.items()}
@@ -42,12 +43,12 @@ def add_run(book: Book, work: Workspace, executed: dict[str, NotebookNode], fold
         if params.publish_tokenizer:
             _reword(notebook, _METRICS, _DOWNLOAD)
             _reword(notebook, _PLAYGROUND, "[Try it](try-it.md)")
-    for stem in PRODUCTS:
-        if product := site.product(stem):
-            add_before_snippet(chapters[f"{stem}.ipynb"], product.name, product_files(site, product))
+    for stage in OFFERED:
+        if product := site.product(stage):
+            add_before_snippet(chapters[f"{stage.notebook}.ipynb"], stage.name, product_files(site, product))
     book.add_run(chapters, run_summary(site), live_pages.PAGES if params.publish_tokenizer else ())
     record = {"format_version": FORMAT_VERSION, "tokenizer_sha256": site.manifest["tokenizer_sha256"]}
-    write_json(folder / "_static" / "run.json", record)
+    write_json(folder / BOOK_RECORD, record)
 
 
 def add_report(

@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import tokengraft
@@ -13,18 +12,22 @@ from tokengraft._support.progress import say
 
 def run(arguments: argparse.Namespace) -> str:
     """Execute a recipe's notebooks, then build its book."""
-    from tokengraft._cli.outcome import model_outcome
+    from tokengraft._cli.outcome import model_outcome, original_run, outcome
 
-    work, said = _make(tokengraft.run, arguments)
-    return "\n".join([said, *model_outcome(work), f"Book: {work.out / 'book' / 'index.html'}"])
+    original = original_run(arguments.recipe)
+    made = tokengraft.run(arguments.recipe, out=arguments.out, **_overrides(arguments))
+    return "\n".join([*outcome(made, original), *model_outcome(made), f"Book: {made.out / 'book' / 'index.html'}"])
 
 
 def train(arguments: argparse.Namespace) -> str:
     """Build a recipe's tokenizer, with no notebooks."""
-    work, said = _make(tokengraft.train, arguments)
-    if work.params.exports or work.params.pack or work.params.model:
+    from tokengraft._cli.outcome import original_run, outcome, steps_computed
+
+    original = original_run(arguments.recipe)
+    made = tokengraft.train(arguments.recipe, out=arguments.out, **_overrides(arguments))
+    if made.params.exports or made.params.pack or made.params.model:
         say("`train` leaves out exports, packing and the model. Use `run`, or `export`, `pack` and `adapt`.")
-    return f"Steps computed: {', '.join(dict.fromkeys(work.cache.computed)) or 'none, as all were cached'}\n{said}"
+    return "\n".join([steps_computed(made), *outcome(made, original)])
 
 
 def book(arguments: argparse.Namespace) -> str:
@@ -63,7 +66,7 @@ def sweep(arguments: argparse.Namespace) -> str:
 
 def tokenize(arguments: argparse.Namespace) -> str:
     """Show how a tokenizer splits a text."""
-    from tokengraft._cli.tokenize import describe
+    from tokengraft._commands.tokenize import describe
     from tokengraft._tokenizer import load_tokenizer
 
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -79,15 +82,6 @@ def export(arguments: argparse.Namespace) -> object:
 def pack(arguments: argparse.Namespace) -> object:
     """Turn a corpus into a language-model dataset."""
     return tokengraft.pack(arguments.tokenizer, out=arguments.out, **_overrides(arguments))
-
-
-def _make(make: Callable[..., Any], arguments: argparse.Namespace) -> tuple[Any, str]:
-    from tokengraft._cli.outcome import original_run, outcome
-    from tokengraft._run.run import workspace
-
-    original = original_run(arguments.recipe)
-    work = workspace(make(arguments.recipe, out=arguments.out, **_overrides(arguments)))
-    return work, outcome(work, original)
 
 
 def _overrides(arguments: argparse.Namespace) -> dict[str, Any]:

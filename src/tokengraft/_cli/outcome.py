@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokengraft._algorithms.folder import MANIFEST
 from tokengraft._model.report import RECORD, Adaptation
-from tokengraft._params import Params, load_params, read_recipe
-from tokengraft._run.layout import PARAMS_FILE, saved_run, tokenizer_path
-from tokengraft._run.workspace import Workspace
+from tokengraft._notebook.run import Run, finished, inputs_of
+from tokengraft._params import Params
+from tokengraft._runs.folder import open_saved
+from tokengraft._runs.layout import repeated_run
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import read_manifest
 from tokengraft._support.wording import counted, named
@@ -29,19 +29,26 @@ class Original:
 
 def original_run(recipe: str | Path) -> Original | None:
     """None also if its manifest is missing or damaged: a repeat is how one mends that."""
-    if (folder := saved_run(recipe)) is None:
+    folder = repeated_run(recipe)
+    if folder is None:
         return None
     try:
-        params = load_params(None, read_recipe(folder / PARAMS_FILE))
-        manifest = read_manifest(tokenizer_path(params, folder) / MANIFEST)
-        unrecorded = not manifest.get("repeatable", not manifest["edited"])
-        return Original(folder, params, manifest["tokenizer_sha256"], _texts(manifest), unrecorded)
+        run = open_saved(folder)
+        manifest = run.manifest()
+        return Original(
+            folder, run.params, manifest["tokenizer_sha256"], _texts(manifest), not manifest["repeatable"]
+        )
     except (InputError, KeyError, TypeError):
         return None
 
 
-def outcome(work: Workspace, original: Original | None) -> str:
-    manifest = read_manifest(work.tokenizer_folder / MANIFEST)
+def steps_computed(run: Run) -> str:
+    steps = dict.fromkeys(inputs_of(run).cache.computed)
+    return f"Steps computed: {', '.join(steps) or 'none, as all were cached'}"
+
+
+def outcome(run: Run, original: Original | None) -> list[str]:
+    manifest = finished(run).manifest()
     size, core, sources = manifest["vocab_size_actual"], manifest["english_core_size"], manifest["sources"]
     languages = list(dict.fromkeys(source["language"] for source in sources))
     rows = counted(sum(source["rows"] for source in sources), "row")
@@ -50,12 +57,12 @@ def outcome(work: Workspace, original: Original | None) -> str:
     first = f"{core:,} of the base's {whole:,}" if whole else f"a core of {core:,}"
     lines.append(f"{size:,} tokens: {first}, and {size - core:,} added")
     if target := manifest["target_compression"]:
-        reached = read_manifest(work.tokenizer_folder / "bpe_model.json")["training_stats"]["dev_compression"]
+        reached = read_manifest(run.tokenizer_path / "bpe_model.json")["training_stats"]["dev_compression"]
         verdict = "is reached, with" if reached >= target else "is out of reach: the best is"
         lines.append(f"The target of {target:g} {verdict} {reached:.3f} characters per token on dev_data")
     if original:
-        lines.append(_against(original, work.params, manifest))
-    return "\n".join([*lines, f"Tokenizer: {work.tokenizer_folder}"])
+        lines.append(_against(original, run.params, manifest))
+    return [*lines, f"Tokenizer: {run.tokenizer_path}"]
 
 
 def _texts(manifest: dict[str, Any]) -> set[tuple[str, str]]:
@@ -73,10 +80,10 @@ def _against(original: Original, params: Params, manifest: dict[str, Any]) -> st
     return f"Not the same tokenizer.json as in {original.folder}. What changed: {changed}"
 
 
-def model_outcome(work: Workspace) -> list[str]:
+def model_outcome(run: Run) -> list[str]:
     """The verdict on the model that `run` made, if it made one."""
-    record = work.out / "model" / RECORD
-    if not work.params.model or not record.is_file():
+    record = run.out / "model" / RECORD
+    if not run.params.model or not record.is_file():
         return []
     adapted = Adaptation(record.parent, read_manifest(record))
     return [

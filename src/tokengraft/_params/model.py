@@ -17,173 +17,180 @@ TextProfileName = Literal[
 ]
 FoldedScript = Literal["latin", "greek", "cyrillic", "arabic", "hebrew"]
 ExportFormat = Literal["sentencepiece", "gguf", "tiktoken", "vocab"]
+TRAINING = ("corpus", "core", "extension", "tokenizer")
 
 
-def _in(section: str, default: Any = None, **rules: Any) -> Any:
-    return Field(default, json_schema_extra={"section": section}, **rules)
+def _in(section: str, read_by: str, default: Any = None, **rules: Any) -> Any:
+    """A parameter, with its section of the manual and the stages that read it, by name.
+
+    Of the stages in TRAINING, name only the first that reads it: each reads what the earlier ones do.
+    """
+    return Field(default, json_schema_extra={"section": section, "read_by": read_by}, **rules)
 
 
 class Params(Model):
     """A recipe, validated."""
 
-    recipe_id: Text = _in("Text", "custom", min_length=1)
+    recipe_id: Text = _in("Text", "tokenizer", "custom", min_length=1)
     """The recipe's name in manifests and in the book. A recipe file's default is its own name."""
-    sources: Annotated[list[Source], AsList] = _in("Text", [])
+    sources: Annotated[list[Source], AsList] = _in("Text", "corpus packed model", [])
     """Where the training text comes from."""
-    data: Text | None = _in("Text")
+    data: Text | None = _in("Text", "corpus packed model")
     """A file, folder or glob that replaces `sources`, and lifts the recipe's row limits. Same as `--data`."""
-    languages: Annotated[list[Language], AsList] = _in("Text", [])
+    languages: Annotated[list[Language], AsList] = _in("Text", "corpus analysis packed model", [])
     """Train on these languages only. Empty means all."""
-    core_language: Language | None = _in("Text", "en")
+    core_language: Language | None = _in("Text", "corpus packed", "en")
     """The language of the core."""
-    rows_per_language: Positive | None = _in("Text")
+    rows_per_language: Positive | None = _in("Text", "corpus packed model")
     """Documents to take from each source outside the core language. A shorter source is an error."""
-    english_rows_per_source: Positive | None = _in("Text")
+    english_rows_per_source: Positive | None = _in("Text", "corpus packed model")
     """Documents to take from each source of the core language. A shorter source is an error."""
-    encoding: Text | None = _in("Text")
+    encoding: Text | None = _in("Text", "corpus analysis packed model")
     """The encoding of local files that are not UTF-8 and have no byte-order mark."""
-    text_column: Text | None = _in("Text")
+    text_column: Text | None = _in("Text", "corpus analysis packed model")
     """The column or JSON key that holds the text, where it is not obvious."""
-    language_column: Text | None = _in("Text")
+    language_column: Text | None = _in("Text", "corpus analysis packed model")
     """The column or JSON key that gives each row's language."""
-    document: Literal["line", "file"] = _in("Text", "line")
+    document: Literal["line", "file"] = _in("Text", "corpus analysis packed model", "line")
     """Whether each line of a plain text file is a document, or the whole file is one, as for source code."""
 
-    text_profile: TextProfileName | None = _in("Words")
+    text_profile: TextProfileName | None = _in("Words", "corpus")
     """How text is normalised and split. By default `script_aware`, `sentencepiece` or `qwen35`, by algorithm."""
-    split_regex: Text | None = _in("Words")
+    split_regex: Text | None = _in("Words", "corpus")
     """Byte BPE: your own split regex, in place of the text profile's."""
-    fold_scripts: Annotated[list[FoldedScript], AsList] = _in("Words", ["latin", "greek", "arabic", "hebrew"])
+    fold_scripts: Annotated[list[FoldedScript], AsList] = _in(
+        "Words", "corpus", ["latin", "greek", "arabic", "hebrew"]
+    )
     """Scripts whose diacritics the script-aware profiles remove."""
-    split_han: bool = _in("Words", True)
+    split_han: bool = _in("Words", "corpus", True)
     """Whether the script-aware profiles make each Han character a word."""
-    max_words: Positive | None = _in("Words")
+    max_words: Positive | None = _in("Words", "corpus")
     """Keep at most this many distinct words of each source, dropping the rarest, to bound memory."""
 
-    algorithm: Literal["wordpiece", "bpe", "byte_bpe", "unigram"] = _in("Vocabulary", "wordpiece")
+    algorithm: Literal["wordpiece", "bpe", "byte_bpe", "unigram"] = _in("Vocabulary", "corpus", "wordpiece")
     """WordPiece, character BPE with byte fallback, byte-level BPE, or Unigram with byte fallback."""
-    vocab_size: Size = _in("Vocabulary", 200_000)
+    vocab_size: Size = _in("Vocabulary", "extension", 200_000)
     """Tokens in the finished vocabulary, special tokens included."""
-    english_core_size: Size | None = _in("Vocabulary")
+    english_core_size: Size | None = _in("Vocabulary", "core")
     """Tokens in the core. Unset, the core is only the special tokens and the base alphabet."""
-    min_frequency: Positive = _in("Vocabulary", 2)
+    min_frequency: Positive = _in("Vocabulary", "core", 2)
     """A pair must occur this often, before any weighting, to become a token."""
-    limit_alphabet: Size | None = _in("Vocabulary")
+    limit_alphabet: Size | None = _in("Vocabulary", "core")
     """Take at most this many characters from the text, the most frequent first."""
-    base_alphabet: Text = _in("Vocabulary", "")
+    base_alphabet: Text = _in("Vocabulary", "core", "")
     """Characters that get a token even if the text lacks them. `U+0900-U+097F` stands for a range."""
-    candidate_factor: float = _in("Vocabulary", 1.0, ge=1, le=16)
+    candidate_factor: float = _in("Vocabulary", "core", 1.0, ge=1, le=16)
     """WordPiece and Unigram: above 1, learn this many times the tokens needed, add their parts, and keep the
     best. Unigram takes at least 2. Above 1 and with a trained core, any algorithm also learns its additions
     from the core language's text."""
-    target_compression: float | None = _in("Vocabulary", gt=0)
+    target_compression: float | None = _in("Vocabulary", "core", gt=0)
     """BPE: stop at the smallest vocabulary that reaches this many characters per token on `dev_data`."""
-    min_token_uses: Count = _in("Vocabulary", 0, ge=0)
+    min_token_uses: Count = _in("Vocabulary", "core", 0, ge=0)
     """BPE: replace tokens that `dev_data` uses less often than this, and no kept merge needs, by later ones."""
-    required_tokens: TokenList = _in("Vocabulary", [])
+    required_tokens: TokenList = _in("Vocabulary", "core", [])
     """Ordinary text that must be one token, at the start of a text and after a space: a list, or a file with one
     entry on each line."""
-    drop_tokens: TokenList = _in("Vocabulary", [])
+    drop_tokens: TokenList = _in("Vocabulary", "core", [])
     """Tokens that no stage may put in the vocabulary, spelled as in `tokenizer.json`: a list, or a file with one
     on each line. Other additions take their ids."""
-    vacated_tokens: TokenList = _in("Vocabulary", [])
+    vacated_tokens: TokenList = _in("Vocabulary", "extension", [])
     """Those of `drop_tokens` that nothing replaces, so that the vocabulary is smaller. Saving additions from
     which a notebook has dropped tokens sets it."""
 
-    script_balanced: bool = _in("Sharing the vocabulary", False)
+    script_balanced: bool = _in("Sharing the vocabulary", "core", False)
     """Weight each language so that every script group counts about as much as the largest."""
-    equal_languages: bool = _in("Sharing the vocabulary", False)
+    equal_languages: bool = _in("Sharing the vocabulary", "core", False)
     """Give every language the same total weight, whatever the size of its text."""
     language_weights: Annotated[dict[Language, Annotated[float, Field(ge=0.001, le=1000)]], AsMapping] = _in(
-        "Sharing the vocabulary", {}
+        "Sharing the vocabulary", "core", {}
     )
     """Further weights, such as `{hi: 2, de: 0.5}`."""
-    damp_counts: bool = _in("Sharing the vocabulary", False)
+    damp_counts: bool = _in("Sharing the vocabulary", "core", False)
     """Raise word counts to the power 0.75, so that the most frequent words count for less."""
-    fairness: float = _in("Sharing the vocabulary", 0.0, ge=0, le=1)
+    fairness: float = _in("Sharing the vocabulary", "extension", 0.0, ge=0, le=1)
     """How strongly, from 0 to 1, to favour the languages that need the most tokens on parallel `dev_data`."""
 
-    base_tokenizer: Text | None = _in("Extending a pretrained tokenizer")
+    base_tokenizer: Text | None = _in("Extending a pretrained tokenizer", "corpus")
     """A Hub name, a folder or a SentencePiece `.model`. It becomes the core, and decides the algorithm and
     the text profile."""
-    new_tokens: Size | None = _in("Extending a pretrained tokenizer")
+    new_tokens: Size | None = _in("Extending a pretrained tokenizer", "extension")
     """Tokens to add to the base. It takes the place of `vocab_size`."""
-    keep_tokens: Size | None = _in("Extending a pretrained tokenizer")
+    keep_tokens: Size | None = _in("Extending a pretrained tokenizer", "core")
     """Trim the base to this many tokens, those that its text needs most. `new_tokens` may then be unset."""
-    keep_languages: Annotated[list[Language], AsList] = _in("Extending a pretrained tokenizer", [])
+    keep_languages: Annotated[list[Language], AsList] = _in("Extending a pretrained tokenizer", "core", [])
     """Languages of the base, besides the core language, whose text must be split as before."""
-    keep_core_segmentation: bool = _in("Extending a pretrained tokenizer", True)
+    keep_core_segmentation: bool = _in("Extending a pretrained tokenizer", "core", True)
     """Add only tokens that hold a character outside the core language's alphabet."""
-    core_alphabet: Text = _in("Extending a pretrained tokenizer", "")
+    core_alphabet: Text = _in("Extending a pretrained tokenizer", "core", "")
     """Letters of the core language beyond ASCII, written as for `base_alphabet`."""
-    mark_aware: bool = _in("Extending a pretrained tokenizer", False)
+    mark_aware: bool = _in("Extending a pretrained tokenizer", "corpus", False)
     """Change the base's split regex so that it no longer cuts words at combining marks."""
 
-    special_tokens: Annotated[list[Token], AsList] = _in("Special tokens", [])
+    special_tokens: Annotated[list[Token], AsList] = _in("Special tokens", "core packed", [])
     """Special tokens to add after the algorithm's own."""
-    reserved_tokens: Count = _in("Special tokens", 0, ge=0, le=10_000)
+    reserved_tokens: Count = _in("Special tokens", "core", 0, ge=0, le=10_000)
     """Spare special tokens to add, named `<reserved_0>` and so on."""
-    bos_token: Token | None = _in("Special tokens")
+    bos_token: Token | None = _in("Special tokens", "core packed")
     """The token that starts a sequence, if not the algorithm's own."""
-    eos_token: Token | None = _in("Special tokens")
+    eos_token: Token | None = _in("Special tokens", "core packed")
     """The token that ends a sequence, if not the algorithm's own."""
-    pad_token: Token | None = _in("Special tokens")
+    pad_token: Token | None = _in("Special tokens", "core")
     """The padding token, if not the algorithm's own."""
-    chat_template: Text | None = _in("Special tokens")
+    chat_template: Text | None = _in("Special tokens", "core")
     """A Jinja template for `apply_chat_template`."""
-    max_length: Positive | None = _in("Special tokens")
+    max_length: Positive | None = _in("Special tokens", "tokenizer")
     """Truncation to save in the tokenizer. Every loader of the raw file then cuts text silently."""
 
-    dev_data: Text | None = _in("Measuring")
+    dev_data: Text | None = _in("Measuring", "corpus")
     """Text for tuning the vocabulary: a file, folder or glob."""
-    eval_data: Text | None = _in("Measuring")
+    eval_data: Text | None = _in("Measuring", "analysis model")
     """Text for the analysis. Unset, it is the rows after each source's row limit, or the bundled sample."""
-    retrieval_data: Text | None = _in("Measuring")
+    retrieval_data: Text | None = _in("Measuring", "analysis model")
     """`query` and `pos` pairs for the retrieval alarm."""
-    baselines: Annotated[list[Text], AsList] = _in("Measuring", [])
+    baselines: Annotated[list[Text], AsList] = _in("Measuring", "analysis", [])
     """Run folders, tokenizer folders or Hub models to compare with."""
 
-    model: Text | None = _in("Adapting a model")
+    model: Text | None = _in("Adapting a model", "model")
     """A Hub name or a folder of the model that `run` adapts to the tokenizer."""
-    tune_tokens: Count = _in("Adapting a model", 0, ge=0)
+    tune_tokens: Count = _in("Adapting a model", "model", 0, ge=0)
     """How many tokens of text to tune the model's new rows on. 0 means no tuning."""
 
-    publish_tokenizer: bool = _in("Publishing", True)
+    publish_tokenizer: bool = _in("Publishing", "book", True)
     """Whether the book carries the tokenizer, to try and to download."""
-    publish_text: bool = _in("Publishing", False)
+    publish_text: bool = _in("Publishing", "book", False)
     """Whether the book may quote your text."""
 
-    exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", [])
+    exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", "exports", [])
     """Formats that `run` exports to."""
-    pack: bool = _in("Exporting and packing", False)
+    pack: bool = _in("Exporting and packing", "packed", False)
     """Whether `run` packs the training text into a language-model dataset."""
-    pack_format: Literal["parquet", "megatron", "flat"] = _in("Exporting and packing", "parquet")
+    pack_format: Literal["parquet", "megatron", "flat"] = _in("Exporting and packing", "packed", "parquet")
     """Parquet blocks for `datasets`, Megatron's `.bin` and `.idx`, or a bare array of ids as nanoGPT reads."""
-    packing: Literal["concatenate", "best_fit"] | None = _in("Exporting and packing")
+    packing: Literal["concatenate", "best_fit"] | None = _in("Exporting and packing", "packed")
     """Whether documents are joined end to end and cut into blocks, or kept whole where they fit in one. Unset,
     it is `best_fit` if there are chats, and otherwise `concatenate`."""
-    block_size: Count = _in("Exporting and packing", 2048, ge=1, le=2**24)
+    block_size: Count = _in("Exporting and packing", "packed", 2048, ge=1, le=2**24)
     """Tokens in a packed block."""
-    prepend_bos: bool = _in("Exporting and packing", False)
+    prepend_bos: bool = _in("Exporting and packing", "packed", False)
     """Whether the start token comes before each packed document."""
-    append_eos: bool = _in("Exporting and packing", True)
+    append_eos: bool = _in("Exporting and packing", "packed", True)
     """Whether the end token follows each packed document."""
-    render_chats: bool = _in("Exporting and packing", True)
+    render_chats: bool = _in("Exporting and packing", "packed", True)
     """Whether packing renders rows of chat messages by the chat template. If not, it packs only their text."""
-    validation_share: float = _in("Exporting and packing", 0.05, ge=0, lt=1)
+    validation_share: float = _in("Exporting and packing", "packed", 0.05, ge=0, lt=1)
     """The share of packed blocks, or of documents in a format without blocks, to hold out for validation."""
-    seed: Count = _in("Exporting and packing", 42, ge=0)
+    seed: Count = _in("Exporting and packing", "packed model", 42, ge=0)
     """Seeds the choice of validation blocks, and of the text that a model is tuned on."""
-    dataset_license: Text | None = _in("Exporting and packing")
+    dataset_license: Text | None = _in("Exporting and packing", "packed")
     """The licence to name in the packed dataset's card, as a Hub identifier such as `cc-by-4.0`."""
 
-    workers: Annotated[Count, Field(ge=1, le=1024)] | None = _in("Machine")
+    workers: Annotated[Count, Field(ge=1, le=1024)] | None = _in("Machine", "corpus analysis packed model")
     """Local cores to use. Unset means all. It never changes a result."""
-    scheduler: Text | None = _in("Machine")
+    scheduler: Text | None = _in("Machine", "corpus packed")
     """A Dask scheduler, such as `tcp://10.0.0.1:8786`, whose workers count and pack."""
-    cache_dir: Text | None = _in("Machine")
+    cache_dir: Text | None = _in("Machine", "corpus analysis packed model")
     """Where stored text and counts are kept. Unset means the user's cache folder."""
-    output_dir: Text | None = _in("Machine")
+    output_dir: Text | None = _in("Machine", "tokenizer")
     """Where the tokenizer folder goes, if not in the run folder."""
 
     @model_validator(mode="after")
@@ -229,18 +236,30 @@ class Params(Model):
 
     def differences(self, other: "Params") -> list[str]:
         """The parameters that differ, of those that can change a tokenizer."""
-        return [name for name, value in self if name not in NOT_TRAINING and value != getattr(other, name)]
-
-
-# Parameters that leave the vocabulary as it is.
-NOT_TRAINING = (
-    *("eval_data", "retrieval_data", "baselines", "exports", "pack", "block_size", "append_eos"),
-    *("validation_share", "seed", "workers", "scheduler", "cache_dir", "output_dir", "recipe_id"),
-    *("model", "tune_tokens", "publish_tokenizer", "pack_format", "packing", "prepend_bos"),
-    *("render_chats", "dataset_license", "publish_text"),
-)
+        return [name for name in deciding(*TRAINING) if getattr(self, name) != getattr(other, name)]
 
 
 def section_of(name: str) -> str:
-    extra: Any = Params.model_fields[name].json_schema_extra
-    return extra["section"]
+    return _declared(name)["section"]
+
+
+def readers_of(name: str) -> list[str]:
+    """
+    >>> readers_of("seed")
+    ['packed', 'model']
+    """
+    return _declared(name)["read_by"].split()
+
+
+def read_by(*stages: str) -> list[str]:
+    """The parameters that any of these stages reads."""
+    return [name for name in Params.model_fields if set(stages).intersection(readers_of(name))]
+
+
+def deciding(*stages: str) -> list[str]:
+    """Those of them that can change a result, which the ones that describe the machine cannot."""
+    return [name for name in read_by(*stages) if section_of(name) != "Machine"]
+
+
+def _declared(name: str) -> Any:
+    return Params.model_fields[name].json_schema_extra

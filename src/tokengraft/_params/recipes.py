@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from tokengraft._params.model import Params
 from tokengraft._params.source import Source
 from tokengraft._params.values import parse_yaml
+from tokengraft._support import upgrade
 from tokengraft._support.assets import asset_folder, bundled_root, working_folders
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import FORMAT_VERSION, fingerprint, write_text
@@ -26,6 +27,7 @@ _BASED_ON, _WRITTEN_IN = "based_on", "written_in"
 _TOKEN_LISTS = ("drop_tokens", "required_tokens")
 _PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
 _PLACES = ("base_tokenizer", "model")  # a path or a Hub name
+PLACES = (*_PATHS, *_PLACES, "sources", "baselines")  # the parameters that change when a project moves
 _ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
 
 
@@ -101,18 +103,14 @@ def read_recipe(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the recipe {path}: {error}.") from error
     if not isinstance(values, dict):
         raise InputError(f"The recipe {path} must hold lines of `parameter: value`.")
+    if is_saved_params(path):
+        values = upgrade.parameters(values)
     if values.pop("format_version", "1") not in [str(version + 1) for version in range(FORMAT_VERSION)]:
         raise InputError(f"The recipe {path} has a newer format_version. Upgrade tokengraft to run it.")
     try:
         parent = {_BASED_ON: values.pop(_BASED_ON)} if _BASED_ON in values else {}
         if written_in := values.pop(_WRITTEN_IN, None):
             return parent | _saved_paths(values, unstaged(path.resolve().parent), Path(str(written_in)))
-        if (
-            is_saved_params(path)
-            and values.get("algorithm") in ("bpe", "byte_bpe")
-            and not values.get("base_tokenizer")
-        ):
-            values["fairness"] = 0  # in format 1 it had no effect on BPE, and the run must repeat
         return parent | prepare(values, [path.parent, *working_folders()])
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -144,7 +142,7 @@ def save_params(params: Params, path: Path) -> None:
 
 
 def was_changed(path: Path) -> bool:
-    """Whether somebody has edited a saved params.yml. One of format 1 cannot tell."""
+    """Whether somebody has edited a saved params.yml."""
     line, _, text = path.read_text(encoding="utf-8", errors="replace").partition(_CHECKSUM)[2].partition("\n")
     return bool(line) and line != fingerprint(text)[:8]
 

@@ -17,7 +17,7 @@ import xxhash
 
 from tokengraft._support.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def sha256_file(path: Path) -> str:

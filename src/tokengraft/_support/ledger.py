@@ -3,11 +3,11 @@
 import os
 import shutil
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from pathlib import Path
 
+from tokengraft._support import upgrade
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import checksum_file, read_json, sha256_file, write_json
+from tokengraft._support.files import checksum_file, read_json, write_json
 from tokengraft._support.progress import say
 
 LEDGER = ".tokengraft-files"
@@ -24,11 +24,11 @@ def is_bookkeeping(path: Path) -> bool:
     return any(part.startswith(_BOOKKEEPING) for part in path.parts)
 
 
-def read_ledger(folder: Path) -> dict[str, str | None]:
-    """Each file's checksum as we wrote it. Format 1 has only names, and a damaged ledger vouches for nothing."""
+def read_ledger(folder: Path) -> dict[str, str]:
+    """Each file's checksum as we wrote it. A damaged ledger vouches for nothing."""
     try:
         ledger = read_json(folder / LEDGER)
-        return dict(ledger) if isinstance(ledger, dict) else {x: None for x in ledger if isinstance(x, str)}
+        return ledger if isinstance(ledger, dict) else upgrade.ledger(folder / LEDGER, ledger)
     except (InputError, TypeError):
         return {}
 
@@ -72,20 +72,8 @@ def check_kind(folder: Path, mark: str) -> None:
 
 
 def changed_by_hand(folder: Path) -> list[str]:
-    """For a ledger of format 1, a manifest's hash decides, or else whether the file is newer than the ledger."""
-    ledger, hashes = read_ledger(folder), {}
-    if "manifest.json" in ledger and ledger["manifest.json"] is None:
-        with suppress(InputError, AttributeError, TypeError, ValueError):
-            hashes = dict(read_json(folder / "manifest.json").get("files", {}))
-
-    def changed(name: str) -> bool:
-        if ledger[name]:
-            return checksum_file(folder / name) != ledger[name]
-        if name in hashes:
-            return sha256_file(folder / name) != hashes[name]
-        return (folder / name).stat().st_mtime > (folder / LEDGER).stat().st_mtime + 2
-
-    return [name for name in files_in(folder) if name in ledger and changed(name)]
+    ledger = read_ledger(folder)
+    return [name for name in files_in(folder) if name in ledger and checksum_file(folder / name) != ledger[name]]
 
 
 def keep_copy(path: Path, staged: Path) -> None:

@@ -8,16 +8,15 @@ import numpy as np
 
 from tokengraft._algorithms.blueprint import idle_parameters
 from tokengraft._analysis import bundled
+from tokengraft._notebook.run import Run, inputs_of
 from tokengraft._params.recipes import prepare
-from tokengraft._run import lessons
-from tokengraft._run.run import Run, workspace
 from tokengraft._support.wording import counted, listed, percent, quoted
 from tokengraft._text.languages import is_core
 from tokengraft._text.names import language_label, spoken
 from tokengraft._text.splitting import library_words
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.vocabulary import PART, Vocabulary
-from tokengraft._views import display
+from tokengraft._views import display, worked_examples
 from tokengraft._views.rank_chart import rank_chart
 
 _PROFILES = {
@@ -53,12 +52,12 @@ def sample_lines(run: Run, most: int = 4) -> dict[str, str]:
 
 def text_profile(run: Run) -> None:
     """What the recipe's profile makes of a few sentences."""
-    base, profile = workspace(run).blueprint.base, workspace(run).blueprint.algorithm.profile
+    base, profile = inputs_of(run).blueprint.base, inputs_of(run).blueprint.algorithm.profile
     if base:
         changed = ", with its regex made mark-aware" if run.params.mark_aware else ""
         display.note(f"Text is normalised and cut as {_base_name(base)} does it{changed}. Model-written examples:")
     else:
-        name = str(workspace(run).blueprint.profile_name)
+        name = str(inputs_of(run).blueprint.profile_name)
         display.note(f"The `{name}` profile {_PROFILES[name]}. Model-written examples:")
     words_of = library_words(profile)
     rows = ((language_label(language), line) for language, line in sample_lines(run).items())
@@ -76,7 +75,7 @@ def setting(run: Run, *names: str) -> None:
     if not values:
         return display.not_applicable(f"This run does not set {listed(names)}, so this section does not apply.")
     given = (f"{name}: {_brief(value)}" for name, value in values.items())
-    idle = {*idle_parameters(workspace(run).untrimmed), *["fairness"] * (not run.params.dev_data)} & values.keys()
+    idle = {*idle_parameters(inputs_of(run).blueprint), *["fairness"] * (not run.params.dev_data)} & values.keys()
     display.note(f"This run has {listed(given)}." + f" Here, {listed(sorted(idle))} has no effect." * bool(idle))
 
 
@@ -91,7 +90,7 @@ def first_merges(run: Run, words: Any, limit: int = 5) -> None:
     if not run.params.learns_additions:
         return display.not_applicable("This run learns no tokens by merging, so this section does not apply.")
     counts = {word.replace(" ", "▁"): int(count) for word, count in words.items()}
-    merges = list(lessons.first_merges(counts, limit))
+    merges = list(worked_examples.first_merges(counts, limit))
     rows = [
         {"Merge": number, "Pair": f"{left} + {right}", "Count": count}
         for number, (left, right, count, _) in enumerate(merges, start=1)
@@ -105,7 +104,7 @@ def first_merges(run: Run, words: Any, limit: int = 5) -> None:
 
 def trimming(run: Run, core: Vocabulary) -> None:
     """How many of the base's tokens were kept, by script."""
-    if not (run.params.keep_tokens and (base := workspace(run).untrimmed.base)):
+    if not (run.params.keep_tokens and (base := inputs_of(run).blueprint.base)):
         return display.not_applicable("This run does not set `keep_tokens`, so nothing is trimmed.")
     scripts = base.spelling.scripts
     before, after = Counter(scripts.values()), Counter(scripts[base.ids[token]] for token in core)
@@ -120,7 +119,7 @@ def trimming(run: Run, core: Vocabulary) -> None:
 
 def trimmed_sizes(run: Run, core: Vocabulary) -> None:
     """How many tokens went and how many stayed, with some of each."""
-    if not (run.params.keep_tokens and (base := workspace(run).untrimmed.base)):
+    if not (run.params.keep_tokens and (base := inputs_of(run).blueprint.base)):
         return display.not_applicable("This run does not set `keep_tokens`, so nothing is trimmed.")
     groups = {"Went": [token for token in base.tokens if token not in core], "Stayed": list(core.tokens)}
     display.tokens([(f"{name}: {len(some):,}", examples(run, some)) for name, some in groups.items() if some])
@@ -128,7 +127,7 @@ def trimmed_sizes(run: Run, core: Vocabulary) -> None:
 
 def core_contents(run: Run, core: Vocabulary) -> None:
     """Where the core comes from, and what kinds of token it holds."""
-    blueprint = workspace(run).blueprint
+    blueprint = inputs_of(run).blueprint
     if blueprint.base:
         origin = f"the {blueprint.algorithm.label} vocabulary of {_base_name(blueprint.base)}, "
         origin += "trimmed" if run.params.keep_tokens else "unchanged"
@@ -160,7 +159,7 @@ def kinds_of_token(run: Run, vocabulary: Vocabulary, unlearned: str) -> list[tup
 def examples(run: Run, tokens: list[str]) -> list[str]:
     """A few tokens, evenly spread, in a form for people."""
     places = np.unique(np.linspace(0, len(tokens) - 1, _EXAMPLES + 2).astype(int)[1:-1])
-    return [workspace(run).blueprint.algorithm.readable(tokens[place]) for place in places]
+    return [inputs_of(run).blueprint.algorithm.readable(tokens[place]) for place in places]
 
 
 def merge_counts(run: Run, vocabulary: Vocabulary) -> None:
@@ -172,11 +171,11 @@ def merge_counts(run: Run, vocabulary: Vocabulary) -> None:
         return display.not_applicable(
             "No merges were learned for these tokens, so there are no frequencies to chart."
         )
-    readable = workspace(run).blueprint.algorithm.readable
+    readable = inputs_of(run).blueprint.algorithm.readable
     title = "How often does each learned token's pair occur?"
     rank_chart({"learned": merged}, readable, title, "Merge, in the order of learning", "Occurrences in training")
     (first, most), (last, fewest) = merged[0], merged[-1]
-    is_the_core = vocabulary[0] in workspace(run).blueprint.given
+    is_the_core = vocabulary[0] in inputs_of(run).blueprint.given
     weights = [name for name in _WEIGHTING[: 1 if is_the_core else None] if getattr(run.params, name)]
     weights += ["fairness"] * ("shares" in vocabulary.facts)
     display.note(

@@ -11,8 +11,8 @@ from tokengraft._corpus import Corpus, StoredSource
 from tokengraft._corpus.readers import rows
 from tokengraft._corpus.statistics import MIN_SHARED_BYTES, SourceStatistics
 from tokengraft._corpus.store import size_of
-from tokengraft._run.counting import Counts
-from tokengraft._run.survey import HEAVY_REPEATS, Survey
+from tokengraft._steps.counting import Counts
+from tokengraft._steps.survey import HEAVY_REPEATS, Survey
 from tokengraft._support.wording import counted, listed, percent, quoted
 from tokengraft._text.names import language_label, spoken
 from tokengraft._views import display

@@ -5,8 +5,7 @@ from collections import defaultdict
 from tokengraft._export import portability as portability_report
 from tokengraft._export.exporting import refusals
 from tokengraft._export.report import Report
-from tokengraft._run import stages
-from tokengraft._run.run import Run, workspace
+from tokengraft._notebook.run import Run, finished
 from tokengraft._tokenizer.probes import probes
 from tokengraft._views import display
 
@@ -19,7 +18,7 @@ def export_fit(run: Run) -> None:
     display.table(
         [
             {"Format": format, "Holds this tokenizer": refusal is None, "Why not": refusal}
-            for format, refusal in refusals(stages.tokenizer(workspace(run))).items()
+            for format, refusal in refusals(finished(run).tokenizer()).items()
         ]
     )
 
@@ -67,7 +66,7 @@ def export_usage(reports: list[Report]) -> None:
 
 def portability(run: Run) -> None:
     """What a port or another loader is likely to get wrong about the run's tokenizer."""
-    findings = portability_report.portability(stages.tokenizer(workspace(run)))
+    findings = portability_report.portability(finished(run).tokenizer())
     if not findings:
         return display.note("This tokenizer has none of these hazards.")
     for finding in findings:
@@ -79,7 +78,7 @@ def portability(run: Run) -> None:
 
 def conformance(run: Run) -> None:
     """The topics of conformance.json, each with its first text and how that text's ids begin."""
-    loaded, topics = stages.tokenizer(workspace(run)), defaultdict(list)
+    loaded, topics = finished(run).tokenizer(), defaultdict(list)
     for topic, text in probes(loaded):
         topics[topic].append(text)
     rows = []

@@ -1,5 +1,6 @@
 """The extension chapter: the candidates, what selection made of them, and what limits a pretrained base."""
 
+from collections.abc import Callable
 from itertools import islice
 from statistics import fmean
 from typing import Any
@@ -10,15 +11,15 @@ import numpy as np
 from tokengraft._algorithms.bpe_record import merge_history
 from tokengraft._analysis.causes import cuts_at_marks
 from tokengraft._learn.parts import parts_of
-from tokengraft._run import lessons, steps
-from tokengraft._run.evaluation import evaluation_text
-from tokengraft._run.run import Run, workspace
+from tokengraft._notebook.run import Run, inputs_of
+from tokengraft._steps.evaluation import evaluation_text
+from tokengraft._steps.vocabularies import blueprint_on, learner_on
 from tokengraft._support.wording import counted, listed, percent
 from tokengraft._text.languages import base_language
 from tokengraft._text.names import all_spoken, language_label, spoken
 from tokengraft._text.splitting import library_words
 from tokengraft._tokenizer.vocabulary import PART, Vocabulary, joined
-from tokengraft._views import display
+from tokengraft._views import display, worked_examples
 from tokengraft._views.core import examples, kinds_of_token, sample_lines
 
 _CURVE_POINTS = 200
@@ -35,9 +36,9 @@ _HOW_IT_LEARNS = {
 
 def language_shares(run: Run) -> None:
     """Each language's share of the training text, beside its share of the weight."""
-    params, work = run.params, workspace(run)
+    params = run.params
     names = [name for name in ("equal_languages", "script_balanced", "language_weights") if getattr(params, name)]
-    shares = lessons.language_shares(steps.growth_from(work, run.core(), run.counts())) if names else {}
+    shares = worked_examples.language_shares(learner_on(inputs_of(run), run.core(), run.counts())) if names else {}
     if len(shares) < 2:
         return display.not_applicable("This run does not weigh one language against another.")
     order, kinds = sorted(shares, key=lambda language: -shares[language][0]), ["Of the text", "Of the weight"]
@@ -72,7 +73,7 @@ def token_parts(run: Run, candidates: Vocabulary) -> None:
     pairs = list(zip(candidates.tokens, candidates.counts, strict=True))
     if not (parts := {token for token, count in pairs if count == PART}):
         return display.not_applicable("This run has no parts of tokens among its candidates.")
-    prefix = workspace(run).blueprint.algorithm.frame["model"].get("continuing_subword_prefix", "")
+    prefix = inputs_of(run).blueprint.algorithm.frame["model"].get("continuing_subword_prefix", "")
     cut = ((x, [part for part in parts_of([x], prefix) if part in parts]) for x, count in pairs if count > 0)
     display.note(
         f"Of {counted(len(candidates), 'candidate')}, {len(parts):,} are parts. Here are some learned tokens, "
@@ -83,12 +84,12 @@ def token_parts(run: Run, candidates: Vocabulary) -> None:
 
 def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
     """What the merge loop was given, and what it found."""
-    params, growth = run.params, steps.growth_from(workspace(run), core, run.counts())
-    languages = sorted({source.language for source in growth.sources})
+    params, learner = run.params, learner_on(inputs_of(run), core, run.counts())
+    languages = sorted({source.language for source in learner.sources})
     if not languages:
         needed = f" Its `required_tokens` need {counted(len(candidates), 'new token')}." * bool(len(candidates))
         return display.note(f"This run learns no new tokens from text.{needed}")
-    display.note(_HOW_IT_LEARNS[growth.blueprint.algorithm.label])
+    display.note(_HOW_IT_LEARNS[learner.blueprint.algorithm.label])
     weighting = {
         "every language has the same total weight (`equal_languages`)": params.equal_languages and languages[1:],
         "counts are damped to the power 0.75 (`damp_counts`)": params.damp_counts,
@@ -97,8 +98,8 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
         "the recipe's `language_weights` apply": params.language_weights,
     }
     applied = [text for text, applies in weighting.items() if applies]
-    found = f"{counted(len(candidates), 'candidate')} for {counted(growth.size - len(growth.start), 'free id')}"
-    if _only_the_kept(run, core):
+    found = f"{counted(len(candidates), 'candidate')} for {counted(learner.size - len(learner.start), 'free id')}"
+    if candidates.facts.get("only_the_kept"):
         found = f"candidates that have left the cache, so only the {len(candidates):,} that were kept are shown"
     display.note(
         f"The words of {all_spoken(languages, 4)} gave {found}. "
@@ -109,11 +110,6 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
         )
     )
     display.tokens(kinds_of_token(run, candidates, "New letters" + " and required" * bool(params.required_tokens)))
-
-
-def _only_the_kept(run: Run, core: Vocabulary) -> bool:
-    """A finished run learns nothing again, so without the cache its additions stand in for its candidates."""
-    return workspace(run).frozen and not steps.growth_from(workspace(run), core, run.counts()).is_learned()
 
 
 def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
@@ -129,7 +125,7 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
         encoder = "in each word's best split" if additions.scores else "under longest match"
         display.note(
             f"Over {facts['rounds']} rounds, each candidate was priced by the tokens that it saves {encoder}."
-            f"{swapped * (not _only_the_kept(run, run.core()))}"
+            f"{swapped * ('only_the_kept' not in candidates.facts)}"
         )
     elif run.params.min_token_uses:
         display.note(
@@ -153,12 +149,12 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
 
 def likeliest_splits(run: Run, text: str | None = None) -> None:
     """For Unigram: the best splits of the longest word in `text`, which is by default a model-written sentence."""
-    algorithm = workspace(run).blueprint.algorithm
+    algorithm = blueprint_on(inputs_of(run), run.core()).algorithm
     if algorithm.name != "unigram":
         return display.not_applicable("This tokenizer is not a Unigram, so its tokens have no scores.")
     scores = dict(algorithm.build(joined(run.core(), run.additions()))["model"]["vocab"])
     words = library_words(algorithm.profile)(text or " ".join(sample_lines(run).values()))
-    found = (lessons.likeliest_splits(word, scores, 5) for word in sorted(words, key=len, reverse=True))
+    found = (worked_examples.likeliest_splits(word, scores, 5) for word in sorted(words, key=len, reverse=True))
     splits = next(filter(None, found), [])
     display.tokens([(f"Score {total:.2f}", pieces) for total, pieces in splits])
     display.note("The tokenizer takes the first." if splits else "Its tokens spell no word of this text.")
@@ -231,16 +227,18 @@ def _compression(run: Run, additions: Vocabulary) -> None:
 
 def base_limits(run: Run) -> None:
     """For a pretrained base: the fewest tokens that its way of cutting text allows in each trained language."""
-    blueprint = workspace(run).blueprint
+    blueprint = inputs_of(run).blueprint
     if not blueprint.base:
         return display.not_applicable("This run has no pretrained base, so only the recipe sets its limits.")
     if not run.params.learns_additions:
         return display.not_applicable("This run learns no new tokens from text, so nothing limits them.")
     trained = {base_language(source.language) for source in run.corpus().sources}
-    splits = {"The base's tokens per line": blueprint.base.spelling.split}
-    splits["Words per line"] = library_words(blueprint.algorithm.profile)
+    splits: dict[str, Callable[[str], list[str]]] = {
+        "The base's tokens per line": blueprint.base.spelling.split,
+        "Words per line": library_words(blueprint.algorithm.profile),
+    }
     rows = []
-    for language, lines in evaluation_text(workspace(run)).lines.items():
+    for language, lines in evaluation_text(inputs_of(run)).lines.items():
         if base_language(language) in trained:
             lines = [line for line in lines if line.strip()][:_LINES]
             means = {title: fmean(len(split(line)) for line in lines) for title, split in splits.items()}

@@ -4,9 +4,8 @@ from collections import Counter
 
 from tokengraft._algorithms.folder import FILES, check_folder
 from tokengraft._analysis.analysis import BASE, CORE, MERGED
-from tokengraft._run import stages
-from tokengraft._run.evaluation import evaluation_text, in_focus, languages_of
-from tokengraft._run.run import Run, workspace
+from tokengraft._notebook.run import Run, finished, inputs_of
+from tokengraft._steps.evaluation import evaluation_text, in_focus, languages_of
 from tokengraft._support.errors import RunError
 from tokengraft._support.wording import counted, listed, percent
 from tokengraft._text.names import all_spoken, language_label
@@ -20,11 +19,11 @@ _LINES_PER_LANGUAGE = 300
 
 def tokenizer_files(run: Run) -> None:
     """Which ids the core and the additions took, and the files of the tokenizer folder."""
-    manifest, folder = stages.standing(workspace(run)), stages.tokenizer(workspace(run)).path.parent
+    manifest, folder = finished(run).manifest(), finished(run).tokenizer().path.parent
     core, size = manifest["english_core_size"], manifest["vocab_size_actual"]
     added = f", and the additions take {core:,} to {size - 1:,}" if size > core else ""
     display.note(f"The tokenizer has {counted(size, 'token')}. The core has ids 0 to {core - 1:,}{added}.")
-    if not manifest.get("repeatable", not manifest["edited"]):
+    if not manifest["repeatable"]:
         display.warning("It was edited in a notebook, so its parameters alone will not make it again.")
     elif run.params.drop_tokens:
         display.note(f"`drop_tokens` keeps out {listed(run.params.drop_tokens)}.")
@@ -40,17 +39,17 @@ def tokenizer_files(run: Run) -> None:
 
 def checks(run: Run) -> None:
     """The checks of `tokengraft verify`, on the files as they were written."""
-    results = check_folder(stages.tokenizer(workspace(run)).path.parent)
+    results = check_folder(finished(run).tokenizer().path.parent)
     if failed := [claim for claim, holds in results.items() if not holds]:
         raise RunError(f"The tokenizer folder fails a check: {failed[0]}.")
     display.note(f"All {len(results)} checks hold. Each file has its recorded hash, and:")
     display.bullets([f"{claim}." for claim in results if not claim.endswith("recorded hash")])
-    display.note(f"The SHA-256 of `tokenizer.json` is `{stages.standing(workspace(run))['tokenizer_sha256']}`.")
+    display.note(f"The SHA-256 of `tokenizer.json` is `{finished(run).manifest()['tokenizer_sha256']}`.")
 
 
 def before_and_after(run: Run) -> None:
     """A model-written sentence under the tokenizer that the run started from, and under the finished one."""
-    before, after = stages.own_tokenizers(workspace(run)).values()
+    before, after = finished(run).tokenizers().values()
     spellings = {BASE if run.params.keep_tokens else CORE: before.spelling, MERGED: after.spelling}
     rows = []
     for language, line in sample_lines(run, most=2).items():
@@ -63,9 +62,9 @@ def before_and_after(run: Run) -> None:
 def token_use(run: Run) -> None:
     """How often the evaluation text uses each token, the core's against the added ones."""
     tokenizer, core, text = (
-        stages.tokenizer(workspace(run)),
-        stages.standing(workspace(run))["english_core_size"],
-        evaluation_text(workspace(run)),
+        finished(run).tokenizer(),
+        finished(run).manifest()["english_core_size"],
+        evaluation_text(inputs_of(run)),
     )
     languages = in_focus(text, languages_of(run.corpus()))
     lines = [line for language in languages for line in text.lines[language][:_LINES_PER_LANGUAGE]]

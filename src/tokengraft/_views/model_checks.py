@@ -9,9 +9,8 @@ from tokengraft._analysis.exactness import (
     changed_by_round_trip,
     numbers_and_indents,
 )
-from tokengraft._run import stages
-from tokengraft._run.run import Run, workspace
-from tokengraft._run.training_uses import training_uses
+from tokengraft._notebook.run import Run, finished, inputs_of
+from tokengraft._steps.uses import training_uses
 from tokengraft._support.wording import counted, percent, quoted
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.probes import probes
@@ -85,9 +84,8 @@ def numbers_and_indentation(analysis: Analysis) -> None:
 
 def rare_tokens(run: Run) -> None:
     """The learned tokens that the training text emits fewer than ten times."""
-    work = workspace(run)
-    tokenizer = stages.tokenizer(work)
-    uses, spelling = training_uses(work, tokenizer).tolist(), tokenizer.spelling
+    tokenizer = finished(run).tokenizer()
+    uses, spelling = training_uses(inputs_of(run), tokenizer).tolist(), tokenizer.spelling
     vocabulary = joined(run.core(), run.additions())
     # Whatever was given has no count: the alphabet, special and required tokens, and a pretrained base.
     ids = [
@@ -104,7 +102,7 @@ def rare_tokens(run: Run) -> None:
         f"The training text has {counted(sum(uses), 'token')}. Of the {counted(len(ids), 'learned token')}, it "
         f"emits {len(rare):,} ({percent(len(rare) / len(ids))}) fewer than {_RARE} times. The alphabet and other "
         "tokens that were given are left out"
-        + (", and so are the words that `max_words` dropped." if work.params.max_words else ".")
+        + (", and so are the words that `max_words` dropped." if run.params.max_words else ".")
     )
     if rare:
         display.tokens([("Some of them", [spelling.readable(id) for id in rare[:: len(rare) // _EXAMPLES + 1]])])

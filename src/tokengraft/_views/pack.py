@@ -8,12 +8,11 @@ import numpy as np
 import pyarrow.parquet as pq
 from tokenizers import Tokenizer
 
+from tokengraft._notebook.run import Run, finished
 from tokengraft._pack import Report, TokenStream
 from tokengraft._pack.card import usage
 from tokengraft._pack.chunks import MAX_CHUNK
 from tokengraft._pack.stream import IGNORED
-from tokengraft._run import stages
-from tokengraft._run.run import Run, workspace
 from tokengraft._views import display
 from tokengraft._views.core import sample_lines
 
@@ -63,14 +62,14 @@ def packed_dataset(report: Report) -> None:
 
 def packed_block(run: Run, report: Report) -> None:
     """The start of the train split, read back from its file."""
-    path, labels = workspace(run).folder / "packed" / report.facts["files"][0]["path"], []
+    path, labels = finished(run).place("packed") / report.facts["files"][0]["path"], []
     if report.unit == "document":
         ids = np.fromfile(path, report.facts["dtype"], _SHOWN_TOKENS).tolist()
     else:
         with pq.ParquetFile(path) as file:
             [block] = next(file.iter_batches(1)).to_pylist()
         ids, labels = block["input_ids"][:_SHOWN_TOKENS], block["labels"][:_SHOWN_TOKENS]
-    tokenizer = stages.tokenizer(workspace(run)).tokenizer
+    tokenizer = finished(run).tokenizer().tokenizer
     with display.quoting():
         _ids_and_text(f"The first train {report.unit} starts with these {len(ids)} ids:", ids, tokenizer)
         if IGNORED in labels:

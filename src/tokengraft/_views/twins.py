@@ -14,7 +14,7 @@ from tokengraft._analysis.text import public_origin
 from tokengraft._corpus import Corpus, StoredSource
 from tokengraft._model.report import Adaptation
 from tokengraft._pack import Report, TokenStream
-from tokengraft._run.survey import Survey
+from tokengraft._steps.survey import Survey
 from tokengraft._support.public import source_names
 from tokengraft._support.wording import counted
 from tokengraft._views import display
@@ -49,9 +49,9 @@ def public(value: Any) -> Any:
         case TokenStream():
             return replace(value, corpus=public(value.corpus))
         case Report():
-            sources = value.facts["sources"]
-            pairs = zip(sources, source_names(sources), strict=True)
-            facts = value.facts | {"sources": [source | {"name": name} for source, name in pairs]}
+            records = value.facts["sources"]
+            named = zip(records, source_names(records), strict=True)
+            facts = value.facts | {"sources": [record | {"name": name} for record, name in named]}
             return replace(value, folder=Path("packed"), facts=facts)
         case Adaptation():
             name = value.record["model"]

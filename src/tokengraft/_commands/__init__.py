@@ -1,0 +1,1 @@
+"""One file for each command. Its function is the public one of the same name."""

@@ -1,0 +1,32 @@
+"""From a command's arguments to its parameters and its output folder."""
+
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from tokengraft._params import Params, load_params, read_by
+from tokengraft._pipeline.stage import Stage
+from tokengraft._runs import layout
+from tokengraft._steps.new_languages import with_languages_of_data
+from tokengraft._support.progress import say
+
+Place = str | PathLike[str]  # a run is one too
+
+
+def absolute(place: Place) -> Path:
+    return Path(place).expanduser().absolute()
+
+
+def recipe_and_folder(recipe: Place, out: Place | None, parameters: dict[str, Any]) -> tuple[Params, Path]:
+    params = with_languages_of_data(load_params(fspath(recipe), parameters), parameters)
+    repeated = layout.repeated_run(fspath(recipe))
+    name = f"{repeated.name}-repeat" if repeated else params.recipe_id
+    return params, layout.run_folder(name, None if out is None else fspath(out))
+
+
+def parameters_for(stage: Stage, given: dict[str, Any]) -> Params:
+    """For a command that does one stage's work with no recipe. A note names those that the stage does not read."""
+    params, used = load_params(None, given), {"data", *read_by(stage.name)}
+    if unused := [name for name in params.model_dump(exclude_defaults=True) if name not in used]:
+        say(f"These parameters have no effect on this command: {', '.join(unused)}.")
+    return params

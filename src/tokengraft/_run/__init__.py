@@ -1,1 +1,0 @@
-"""A run: its workspace, its stages and their cached steps."""

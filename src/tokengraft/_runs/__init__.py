@@ -1,0 +1,1 @@
+"""A run folder: where its files go, and reading them."""

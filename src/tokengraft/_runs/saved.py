@@ -1,0 +1,50 @@
+"""The core or the additions, as the run folder holds them."""
+
+import json
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tokengraft._support import upgrade
+from tokengraft._support.errors import InputError
+from tokengraft._support.files import FORMAT_VERSION, write_json
+from tokengraft._tokenizer.vocabulary import Vocabulary, from_json, to_json
+
+FILE = "vocabulary.json"
+
+
+@dataclass(frozen=True)
+class Saved:
+    vocabulary: Vocabulary
+    edited: bool
+    repeatable: bool  # false if a notebook saved a vocabulary that the parameters do not give
+    seconds: float
+
+
+def write_saved(folder: Path, saved: Saved) -> None:
+    record = {
+        "format_version": FORMAT_VERSION,
+        "edited": saved.edited,
+        "repeatable": saved.repeatable,
+        "seconds": saved.seconds,
+        "sha256": saved.vocabulary.digest,
+    }
+    write_json(folder / FILE, record | to_json(saved.vocabulary), indent=None)
+
+
+def read_saved(folder: Path) -> Saved | None:
+    """None if it is missing or damaged, since it can be made again."""
+    path = folder / FILE
+    return _parsed(path.read_bytes(), path) if path.is_file() else None
+
+
+@lru_cache(maxsize=4)  # a chapter asks dozens of times, and parsing takes far longer than reading
+def _parsed(content: bytes, path: Path) -> Saved | None:
+    try:
+        record = upgrade.edit_record(json.loads(content))
+        if record["format_version"] <= FORMAT_VERSION:
+            saved = Saved(from_json(record), record["edited"], record["repeatable"], record["seconds"])
+            return saved if saved.vocabulary.digest == record["sha256"] else None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+    raise InputError(f"{path} has a newer format. Upgrade tokengraft to open it.")

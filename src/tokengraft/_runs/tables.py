@@ -1,0 +1,87 @@
+"""A run as pandas DataFrames."""
+
+from __future__ import annotations
+
+import io
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tokengraft._analysis.analysis import analyse
+from tokengraft._runs.folder import RunFolder
+from tokengraft._steps.counting import Counts
+from tokengraft._steps.evaluation import evaluation_text
+from tokengraft._steps.uses import uses_by_language
+from tokengraft._support.errors import InputError
+from tokengraft._support.progress import say
+from tokengraft._tokenizer import LoadedTokenizer
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def vocabulary(run: RunFolder) -> DataFrame:
+    """A row for each token, with its uses in the training text. `Run.vocabulary` describes the columns."""
+    import pandas as pd
+
+    loaded, core = run.tokenizer(), run.manifest()["english_core_size"]
+    spelling = loaded.spelling
+    ids = np.array(list(spelling.tokens))
+    uses = pd.DataFrame({name: row[ids] for name, row in _uses(run, loaded).items()}, range(len(ids)))
+    total = uses.sum(axis=1).astype(np.int64)
+    # By share, or the language with the most text would own every token that it borrows.
+    shares = uses / uses.sum().clip(lower=1)
+    # A token has a language only if that one's share is over twice the sum of the others'.
+    owned = shares[shares.max(axis=1) > shares.sum(axis=1) * 2 / 3]
+    columns = {
+        "id": ids,
+        "token": list(spelling.tokens.values()),
+        "text": list(map(spelling.readable, spelling.tokens)),
+        "stage": np.where(ids < core, "core", "extension"),
+        "script": list(spelling.scripts.values()),
+        "language": owned.idxmax(axis=1) if len(owned) else None,
+        "uses": total,
+    }
+    return pd.DataFrame(columns).join(uses.add_prefix("uses_"))
+
+
+def _uses(run: RunFolder, loaded: LoadedTokenizer) -> dict[str, np.ndarray]:
+    try:
+        return uses_by_language(run.inputs, loaded)
+    except InputError as error:  # a finished run may have moved without its text
+        say(f"The uses of the tokens are left out, as the training text cannot be read. {error}")
+        return {}
+
+
+def word_counts(counts: Counts, top: int | None = None) -> DataFrame:
+    import pandas as pd
+
+    if top is not None and top < 1:
+        raise InputError(f"top is the number of words to take from each source, so it cannot be {top}.")
+    if not counts.sources:  # a base that was only given a list of tokens
+        return pd.DataFrame(columns=["source", "language", "word", "count"], dtype=str).astype({"count": np.int64})
+    parts = []
+    for source in counts.sources:
+        words = source.words()
+        words = words.take(np.argsort(-words.counts, kind="stable")[:top])
+        columns = {"word": words.to_arrow().to_pandas(), "count": words.counts}
+        parts.append(pd.DataFrame({"source": source.name, "language": source.language} | columns))
+    return pd.concat(parts, ignore_index=True)
+
+
+def saved_metrics(run: RunFolder) -> DataFrame:
+    return _read_metrics(run.place("analysis") / "metrics.csv")
+
+
+def measured_metrics(run: RunFolder) -> DataFrame:
+    import pandas as pd
+
+    measured = analyse(run.tokenizers(), run.params.baselines, evaluation_text(run.inputs), {})
+    return _read_metrics(io.StringIO(pd.DataFrame(measured.metrics).to_csv(index=False)))
+
+
+def _read_metrics(file: Any) -> DataFrame:
+    import pandas as pd
+
+    names = {"tokenizer": str, "language": str}  # `nan` is a language, and `2024` a possible run
+    return pd.read_csv(file, dtype=names, keep_default_na=False, na_values=[""])

@@ -1,0 +1,33 @@
+"""How often a run's training text uses each token. A model learns a token's rows only from those uses."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tokengraft._analysis.token_uses import token_uses
+from tokengraft._steps.counting import by_language
+from tokengraft._steps.inputs import Inputs
+from tokengraft._support.files import sha256_file
+from tokengraft._tokenizer import LoadedTokenizer
+
+_VERSION, _FILE = 2, "uses.npz"
+
+
+def uses_by_language(inputs: Inputs, tokenizer: LoadedTokenizer) -> dict[str, np.ndarray]:
+    """By id, with no weights. Text that spells an added token counts as ordinary text."""
+    sources = inputs.counts.sources
+
+    def count(folder: Path) -> dict[str, Any]:
+        np.savez_compressed(folder / _FILE, *token_uses(tokenizer, [words for _, words in by_language(sources)]))
+        return {}
+
+    counts = [[source.language, source.key] for source in sources]
+    key = {"version": _VERSION, "tokenizer": sha256_file(tokenizer.path), "counts": counts}
+    with np.load(inputs.cache.get("uses", key, count).folder / _FILE) as arrays:
+        return dict(zip(dict.fromkeys(source.language for source in sources), arrays.values(), strict=True))
+
+
+def training_uses(inputs: Inputs, tokenizer: LoadedTokenizer) -> np.ndarray:
+    """The same, over all languages."""
+    return sum(uses_by_language(inputs, tokenizer).values(), np.zeros(max(tokenizer.ids.values()) + 1, np.int64))
