@@ -6,11 +6,9 @@ from support import needs
 from support.books import chromium, reading, snapshot, tooltip, visit
 from support.cli import tokengraft
 from support.tiny_tokenizers import byte_bpe, sample_lines, saved, spelling_wordpiece
-from tokengraft._book.comparison import compare, sweep
 
-from tokengraft import show
+from tokengraft import compare, show, sweep
 from tokengraft._notebook.comparison import measure_comparison, open_comparison
-from tokengraft._params import Params
 from tokengraft._support.errors import InputError
 
 
@@ -38,7 +36,7 @@ def recipe(tmp_path, folder_of):
 )
 def test_a_sweep_checks_every_value_before_any_work(recipe, tmp_path, vary, message):
     with pytest.raises(InputError, match=message):
-        sweep(recipe, {}, vary, tmp_path / "out")
+        sweep(recipe, vary=vary, out=tmp_path / "out")
     assert not (tmp_path / "out").exists() and not (tmp_path / "cache").exists()
 
 
@@ -53,7 +51,7 @@ def test_compare_leaves_a_run_and_other_peoples_files_alone(recipe, tmp_path):
         ("absent", "new", "no tokenizer at"),
     ]:
         with pytest.raises(InputError, match=message):
-            compare([str(tmp_path / tokenizer)], str(tmp_path / "text"), tmp_path / out, Params())
+            compare([tmp_path / tokenizer], data=tmp_path / "text", out=tmp_path / out)
     assert snapshot(tmp_path) == before
 
 

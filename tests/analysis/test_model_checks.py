@@ -10,7 +10,7 @@ import tokengraft
 from tokengraft import notebook, show
 from tokengraft._analysis import token_uses
 from tokengraft._analysis.exactness import changed_by_round_trip, numbers_and_indents
-from tokengraft._notebook.run import finished
+from tokengraft._notebook.run import finished, inputs_of
 from tokengraft._steps.uses import training_uses
 
 TEXT = {

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -58,17 +59,18 @@ def test_the_figures_keep_their_columns(stored):
     assert "unk_char_share" in before and set(before) <= set(columns())
 
 
-def test_packing_again_gives_the_same_blocks_and_facts(stored):
-    old = json.loads((stored / "packed/packing.json").read_bytes())
-    blocks = pq.read_table(stored / "packed/data")
+def test_packing_again_replaces_the_dataset_and_adds_the_tokens_that_it_dropped(stored):
+    def read():
+        table = pq.read_table(stored / "packed/data")
+        labels = Counter(id for block in table["labels"].to_pylist() for id in block if id != -100)
+        return json.loads((stored / "packed/packing.json").read_bytes()), labels
+
+    old, old_ids = read()
     flags = ["--data", stored / "text", "--out", stored / "packed", "--set", "block_size=32"]
     command("pack", stored / "bpe", *flags, "--cache-dir", stored / "cache")
-    new = json.loads((stored / "packed/packing.json").read_bytes())
-    assert {key for key in old if old[key] != new[key]} <= {
-        "format_version",
-        "files",
-    }  # Parquet's bytes name its writer
-    assert pq.read_table(stored / "packed/data") == blocks
+    new, new_ids = read()
+    assert all(old[key] == new[key] for key in ("tokenizer_sha256", "documents", "bytes", "tokens"))
+    assert old_ids <= new_ids and (new_ids - old_ids).total() == old["dropped_tokens"] == 17
 
 
 def test_an_extension_still_grows_embeddings(stored):

@@ -1,6 +1,8 @@
 """An edit is a parameter: it survives later stages, other settings and a repeat."""
 
+import nbformat
 import pytest
+from support import needs
 from support.trained import tokens_of
 
 import tokengraft
@@ -81,3 +83,35 @@ def test_additions_from_another_run_are_kept_but_marked(train):
     run.save_tokenizer(run.core(), other.additions())
     assert tokens_of(run) == tokens_of(other)
     assert (run.manifest()["repeatable"], run.params.drop_tokens) == (False, [])
+
+
+def test_drop_tokens_in_a_first_cell_add_to_the_edits_and_an_empty_list_undoes_them(train):
+    run = open_run({"out": train("balanced").out})
+    by_hand, listed = words_of(run.core())
+    run.save_core(run.core().without([by_hand]))
+    assert {by_hand, listed}.isdisjoint(open_run({"out": run.out, "drop_tokens": [listed]}).vocabulary().token)
+    assert {by_hand, listed} <= set(open_run({"out": run.out, "drop_tokens": []}).vocabulary().token)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "typed"),
+    [("balanced", str.upper), ("bekko-v1", str.title), ("kazakh-bpe", lambda word: f" {word}")],
+)
+def test_entries_are_spelled_as_tokens_and_one_that_matches_nothing_is_named(train, capsys, recipe, typed):
+    usual = train(recipe).vocabulary()
+    words = usual[usual.text.str.fullmatch("▁?[a-z]{3,}") & ~usual.token.str.startswith("##")]
+    if recipe == "kazakh-bpe":
+        words = words[words.text.str.startswith("▁")]
+    token, text = words.iloc[0][["token", "text"]]
+    run = train(recipe, drop_tokens=[typed(text.strip("▁")), "zzzqq"])
+    assert run.params.drop_tokens == [token, "zzzqq"] and token not in tokens_of(run)
+    assert "match nothing in the training text: 'zzzqq'." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["05_analysis", "06_export", "07_pack", "08_model"])
+def test_a_later_notebook_lists_the_runs_when_out_is_mistyped(train, tmp_path, name):
+    run, cells = train("balanced"), nbformat.read(needs.REPO / "notebooks" / f"{name}.ipynb", 4).cells
+    opening = next(cell.source for cell in cells if "(globals())" in cell.source and cell.cell_type == "code")
+    with pytest.raises(InputError, match=f"There is no run in .* These are runs: .*{run.out.name}"):
+        exec(opening, {"In": [], "out": str(tmp_path / "rum0")})
+    assert not (tmp_path / "rum0").exists()

@@ -29,7 +29,7 @@ _PAPERWORK = (
     r"|checksums?|(md5|sha\d+)sums?|dataset_infos?)(\..*)?"
 )
 _CACHE_ENTRY = re.compile(r"[0-9a-f]{32}(?=\.lock$|$)")
-_IN_A_RUN = ("params.yml", "tokenizer.sha256", "edits", "outdated")
+_IN_A_RUN = ("params.yml", "stages.json", "tokenizer.sha256", "edits", "outdated")
 
 
 @dataclass(slots=True)

@@ -13,6 +13,7 @@ from tokengraft._params.recipes import find_recipe
 from tokengraft._pipeline.checks import check_own_files
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder, open_finished
+from tokengraft._steps.dropping import with_spelled_drops
 from tokengraft._steps.new_languages import with_languages_of_data
 from tokengraft._support.output import recover, unstaged
 from tokengraft._support.progress import in_notebook, say
@@ -32,6 +33,10 @@ def open_run(parameters: dict[str, Any]) -> Run:
     if recipe and saved.get("recipe_id") != recipe_id:  # the folder is being given over to another recipe
         saved = {}
     params = with_languages_of_data(load_params(path, saved, given), given)
+    if "drop_tokens" in given and params.drop_tokens:  # they add to the run's edits, unless there are none
+        entries = [*saved.get("drop_tokens", ()), *params.drop_tokens]
+        params = with_spelled_drops(params.model_copy(update={"drop_tokens": entries}))
+        given["drop_tokens"] = params.drop_tokens
     if in_notebook():
         start = "Continuing the" if saved else "Starting a new"
         own = f", with this notebook's {named(given, 12)}" if given else ""

@@ -14,6 +14,7 @@ from tokengraft._pipeline.stage import Stage
 from tokengraft._pipeline.stages import TOKENIZER
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder
+from tokengraft._steps.dropping import with_spelled_drops
 from tokengraft._support.files import FORMAT_VERSION, write_json
 from tokengraft._support.output import Output, publishing
 from tokengraft._support.progress import say
@@ -56,6 +57,7 @@ def new_run(params: Params, out: Path, output: Output) -> Iterator[RunFolder]:
 
     `out` is the output's folder, or one inside it.
     """
+    params = with_spelled_drops(params)
     run = RunFolder.at(out, params, staging=output.staging / out.resolve().relative_to(output.home))
     check_recipe(run)
     check_outputs(run)

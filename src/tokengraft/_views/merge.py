@@ -5,6 +5,7 @@ from collections import Counter
 from tokengraft._algorithms.folder import FILES, check_folder
 from tokengraft._analysis.analysis import BASE, CORE, MERGED
 from tokengraft._notebook.run import Run, finished, inputs_of
+from tokengraft._steps.dropping import unmatched_drops
 from tokengraft._steps.evaluation import evaluation_text, in_focus, languages_of
 from tokengraft._support.errors import RunError
 from tokengraft._support.wording import counted, listed, percent
@@ -26,7 +27,11 @@ def tokenizer_files(run: Run) -> None:
     if not manifest["repeatable"]:
         display.warning("It was edited in a notebook, so its parameters alone will not make it again.")
     elif run.params.drop_tokens:
-        display.note(f"`drop_tokens` keeps out {listed(run.params.drop_tokens)}.")
+        absent = unmatched_drops(inputs_of(run), finished(run).tokenizer())
+        if kept_out := [token for token in run.params.drop_tokens if token not in absent]:
+            display.note(f"`drop_tokens` keeps out {listed(kept_out)}.")
+        if absent:
+            display.warning(f"Of `drop_tokens`, the training text holds nothing like {listed(absent)}.")
     display.table(
         [
             {"File": name, "Kilobytes": (folder / name).stat().st_size / 1000, "What it holds": purpose}
@@ -61,11 +66,8 @@ def before_and_after(run: Run) -> None:
 
 def token_use(run: Run) -> None:
     """How often the evaluation text uses each token, the core's against the added ones."""
-    tokenizer, core, text = (
-        finished(run).tokenizer(),
-        finished(run).manifest()["english_core_size"],
-        evaluation_text(inputs_of(run)),
-    )
+    tokenizer, core = finished(run).tokenizer(), run.manifest()["english_core_size"]
+    text = evaluation_text(inputs_of(run))
     languages = in_focus(text, languages_of(run.corpus()))
     lines = [line for language in languages for line in text.lines[language][:_LINES_PER_LANGUAGE]]
     uses, spelling = Counter(encode(tokenizer, lines).ids.tolist()).most_common(), tokenizer.spelling
