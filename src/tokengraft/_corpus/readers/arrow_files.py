@@ -62,7 +62,8 @@ def arrow_rows(batches: Iterable[pa.RecordBatch], columns: Columns, where: str) 
             if others:
                 empty_rows = empty_rows or EmptyRows(columns, _cells(batch[:_BATCH_ROWS], [columns.text, *others]))
                 for at in done + np.flatnonzero(~rows.usable()):
-                    empty_rows.check(_cells(batch.slice(at, 1), others)[0], f"{where}, row {first + at}")
+                    cells = _cells(batch.slice(at, 1), others)[0] | {columns.text: None}
+                    empty_rows.check(cells, f"{where}, row {first + at}")
             done += len(rows.shard)
             yield rows
         first += batch.num_rows

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ from tokengraft._support.limits import MAX_DOCUMENT_BYTES
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS, _TITLE_ROWS, _QUOTING_ROWS = 1000, 2**20, 30, 100_000
 _NUMBER = re.compile(r"[-+]?[\d.,:/ -]{1,40}(e[-+]?\d{1,3})?%?")
+_ID = re.compile(rf"{_NUMBER.pattern}|[\w-]{{0,40}}\d[\w-]{{0,40}}", re.ASCII)
+_VALUE = re.compile(rf"{_NUMBER.pattern}|n/?a|nan|null|none|true|false", re.IGNORECASE)
 
 Cells = list[str]
 
@@ -91,7 +93,7 @@ def _rows(path: Path, encoding: str | None, wanted: Wanted, delimiter: str) -> I
         if columns.chat:
             text = chat_document(dict(zip(header, cells, strict=False)), columns, where)
         if not text or text.isspace():
-            empty_rows.check(dict(zip(header, cells, strict=False)), where)
+            empty_rows.check(dict(zip_longest(header, cells[:width])), where)
         check_size(text or "", where)
         if count_at is None:
             yield text, None
@@ -113,10 +115,12 @@ def _swallows_rows(cells: Cells, width: int, delimiter: str) -> bool:
     if "\n" not in record:
         return delimiter == "\t" and len(cells) < width == record.count("\t") + 1
     rows = [line.split(delimiter) for line in record.split("\n") if line or width == 1]
-    if not all(min(width, 2) <= len(row) <= width and row[0] for row in rows) or len(rows) < 2:
+    if len(rows) < 2 or any(len(row) > width for row in rows):
         return False
-    # Prose holds commas but seldom tabs, so rows with commas must also have a column of numbers.
-    numbered = width > 1 and any(all(map(_NUMBER.fullmatch, column)) for column in zip(*rows, strict=False))
+    if not all(len(row) >= min(width, 2) and row[0] for row in (rows[0], rows[-1])):
+        return False
+    # Prose holds commas but seldom tabs, so rows with commas must also have a column of numbers or ids.
+    numbered = width > 1 and any(all(map(_ID.fullmatch, column)) for column in zip(*rows, strict=False))
     return delimiter == "\t" or numbered
 
 
@@ -228,7 +232,7 @@ def _columns(path: Path, table: _Table, wanted: Wanted) -> Columns:
     textual = [
         name
         for at, name in enumerate(header[:1000])
-        if any(cell.strip() and not _NUMBER.fullmatch(cell) for cells in body for cell in cells[at : at + 1])
+        if any(cell.strip() and not _VALUE.fullmatch(cell) for cells in body for cell in cells[at : at + 1])
     ]
     columns = choose_columns(header, textual, wanted, str(path))
     if unnamed:
