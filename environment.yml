@@ -10,7 +10,7 @@ dependencies:
   - datasets>=4,<6
   - filelock>=3.16,<5
   - fonttools>=4.55,<5
-  - huggingface_hub>=1,<3
+  - huggingface_hub>=1.3,<3
   - ipykernel>=6.29,<8
   - ipython>=8.18,<10
   - jinja2>=3.1.6,<4
@@ -23,7 +23,7 @@ dependencies:
   - nbformat>=5.10,<6
   - numba>=0.61,<1
   - numpy>=2,<3
-  - pandas>=2.2,<4
+  - pandas>=2.2.2,<4
   - papermill>=2.6,<3
   - platformdirs>=4
   - pyarrow>=21
@@ -33,8 +33,8 @@ dependencies:
   - pyyaml>=6
   - regex>=2024.11
   - sphinx-external-toc>=1,<2
-  - tokenizers>=0.22,<1
-  - tqdm>=4.66,<5
+  - tokenizers>=0.22.1,<1
+  - tqdm>=4.66.3,<5
   - vl-convert-python>=1.8,<2
   - wordfreq>=3.1,<4
   # lab
@@ -42,7 +42,7 @@ dependencies:
   - jupyterlab>=4.3,<5
   # export
   - gguf>=0.17,<1
-  - protobuf>=5
+  - protobuf>=5.26
   - sentencepiece>=0.2,<1
   - tiktoken>=0.9,<1
   # dask

@@ -166,3 +166,14 @@ def test_every_requirement_is_pinned_within_its_range():
     extras = [item for items in PROJECT["optional-dependencies"].values() for item in items]
     for name, versions in ranges(PROJECT["dependencies"] + extras).items():
         assert pins[name] in specifiers.SpecifierSet(versions), name
+
+
+@pytest.mark.slow
+def test_all_lower_bounds_can_be_installed_together(tmp_path, downloads):
+    groups = PROJECT["optional-dependencies"]
+    extras = [item for name in groups.keys() - {"dev"} for item in groups[name]]
+    bounds = [re.match(r"(.+)>=([\d.]+)", item).groups() for item in PROJECT["dependencies"] + extras]
+    lowest = [f"{name}=={version}{'.0' * (version.count('.') == 0)}.*" for name, version in bounds]
+    (tmp_path / "lowest.txt").write_text("\n".join(lowest))
+    options = ["--python", sys.executable, "--python-version", "3.11"]
+    assert "transformers==5.0." in call(*UV, "pip", "compile", *options, "lowest.txt", cwd=tmp_path, **downloads)
