@@ -68,6 +68,13 @@ def test_new_rows_start_from_their_pieces_whether_the_matrix_is_short_or_padded(
     assert ("had no rows" in str(adapted)) == (rows == END)
 
 
+def test_a_model_folder_names_no_path(runs, model, corpus, tmp_path):
+    adapted = adapt(runs / "extend", model(), eval_data=corpus)
+    files = [path.read_bytes() for path in adapted.folder.iterdir()]
+    assert not [folder for folder in (tmp_path, runs, corpus) if any(bytes(folder) in file for file in files)]
+    assert (adapted.record["model"], adapted.record["measured_on"]) == ("base", "the evaluation text")
+
+
 def test_grow_embeddings_fills_the_rows_that_the_last_added_tokens_lack(runs):
     with pytest.warns(UserWarning, match="no rows for the base's last 1 added"):
         grown = tokengraft.grow_embeddings(np.ones((END, 3)), runs / "extend")

@@ -80,7 +80,8 @@ class Site:
     def may_quote(self) -> bool:
         """Whether the user allows it, or the run has only public word lists and the bundled sample."""
         params = self.run.params
-        own_text = params.data or params.eval_data or not all(source.wordfreq for source in params.sources)
+        paths = [params.data, params.dev_data, params.eval_data, params.retrieval_data]
+        own_text = any(paths) or not all(source.wordfreq for source in params.sources)
         return params.publish_text or not own_text
 
     @property

@@ -58,7 +58,7 @@ def adapt(job: Job, folder: Path) -> dict[str, Any]:
     record = {
         "format_version": FORMAT_VERSION,
         "tokenizer_sha256": sha256_file(job.tokenizer.path),
-        "model": base.name,
+        "model": "base" if Path(base.name).expanduser().is_dir() else base.name,
         "kind": base.kind,
         "library": "model2vec"
         if base.inputs[0].name == "embeddings"

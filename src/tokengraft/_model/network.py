@@ -100,9 +100,10 @@ def _load(checkpoint: Checkpoint, device: torch.device, tuning: bool) -> Any:
                 use_safetensors=True,
             )
     except (ValueError, KeyError, OSError, RuntimeError) as error:
-        cause = str(error).strip().splitlines()[0]
+        # The message goes into the model's folder, which is published, so it names no path.
+        cause = str(error).strip().splitlines()[0].replace(str(checkpoint.root), "the model")
         raise RunError(
-            f"transformers cannot load {checkpoint.name} without the model's own code, which is never run: {cause}"
+            f"transformers cannot load the model without its own code, which is never run: {cause}"
         ) from error
     return model.get_encoder() if checkpoint.kind == "encoder-decoder" else model
 

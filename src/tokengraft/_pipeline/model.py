@@ -4,7 +4,7 @@ from itertools import islice
 from pathlib import Path
 
 from tokengraft._analysis import bundled
-from tokengraft._analysis.text import EvaluationText
+from tokengraft._analysis.text import EvaluationText, public_origin
 from tokengraft._model import adapting
 from tokengraft._model.checkpoint import Checkpoint, open_checkpoint
 from tokengraft._model.report import RECORD, Adaptation
@@ -38,7 +38,7 @@ def build_model(run: RunFolder, folder: Path, inputs: Inputs | None = None) -> A
         model,
         run.tokenizer(),
         {language: text.lines[language] for language in evaluation.in_focus(text, served)},
-        text.origin,
+        public_origin(text.origin),
         evaluation.retrieval_pairs(params),
         lambda: _documents(inputs, {line for held in text.lines.values() for line in held}),
         params.tune_tokens,
