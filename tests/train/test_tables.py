@@ -16,6 +16,17 @@ from tokengraft.notebook import measure
 STORED = needs.REPO / "tests" / "surface" / "format-1"
 
 
+def test_a_runs_tokenizer_cuts_text_only_if_its_recipe_does(train, tmp_path):
+    base = raw(train("kazakh-bpe"))
+    base.enable_truncation(8)
+    base.enable_padding(length=8)
+    base.save(str(tmp_path / "base.json"))
+    tokenizer = train("extend", base_tokenizer=tmp_path / "base.json").tokenizer()
+    assert [tokenizer.decode(tokenizer.encode(text).ids) for text in ("a", "a b " * 20)] == ["a", "a b " * 20]
+    assert tokenizer.padding is None
+    assert train("bekko-v1").tokenizer().truncation["max_length"] == 512
+
+
 @pytest.mark.parametrize("recipe", ["balanced", "bekko-v1", "hindi-bpe", "kazakh-bpe", "extend"])
 def test_the_uses_are_those_of_encoding_the_text(train, recipe):
     run = train(recipe, **({"base_tokenizer": STORED / "bpe"} if recipe == "extend" else {}))

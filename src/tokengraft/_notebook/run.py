@@ -51,8 +51,12 @@ class Run:
         return self._current().tokenizer_folder
 
     def tokenizer(self) -> Tokenizer:
-        """The run's `tokenizer.json` as a new `tokenizers.Tokenizer`, with any truncation that it saves."""
-        return Tokenizer.from_file(str(self._finished().tokenizer().path))
+        """The run's `tokenizer.json` as a new `tokenizers.Tokenizer`. It cuts text only if `max_length` is set."""
+        tokenizer = Tokenizer.from_file(str(self._finished().tokenizer().path))
+        tokenizer.no_padding()
+        if not self.params.max_length:  # a base may have saved a limit of its own
+            tokenizer.no_truncation()
+        return tokenizer
 
     def vocabulary(self) -> DataFrame:
         """A row for each token. `run.vocabulary().query("language == 'hi'")` gives the tokens that Hindi got.
