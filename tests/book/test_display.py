@@ -112,6 +112,10 @@ def test_a_table_shows_row_labels_but_not_row_numbers(capsys):
     assert "mean\t4.00" in capsys.readouterr().out.splitlines()
     show.table(frame[frame.tokens > 1])
     assert capsys.readouterr().out.splitlines() == ["tokens", "3", "8"]
+    show.table(frame.tokens[1:])
+    assert capsys.readouterr().out.splitlines() == ["tokens", "3", "8"]
+    show.table(frame.groupby("tokens").agg(tokens=("tokens", "size")))
+    assert "8\t1" in capsys.readouterr().out.splitlines()
 
 
 def test_a_table_formats_numbers_and_says_what_it_left_out(monkeypatch):

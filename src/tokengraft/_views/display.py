@@ -195,11 +195,15 @@ def _direction(pieces: list[str]) -> str:
     return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
 
 
-def _records(frame: pd.DataFrame) -> list[dict]:
+def _records(rows: pd.DataFrame | pd.Series) -> list[dict]:
     """The index is shown, unless it only numbers the rows."""
+    import pandas as pd
+
+    frame = pd.DataFrame(rows)
     if frame.index.dtype.kind == "i" and frame.index.name is None:
         return frame.to_dict("records")
-    names = [name or " " * level for level, name in enumerate(frame.index.names)]
+    unusable = [None, *frame.columns]
+    names = [" " * level if name in unusable else name for level, name in enumerate(frame.index.names)]
     return frame.rename_axis(names).reset_index().to_dict("records")
 
 
