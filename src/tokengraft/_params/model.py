@@ -178,9 +178,9 @@ class Params(Model):
     render_chats: bool = _in("Exporting and packing", "packed", True)
     """Whether packing renders rows of chat messages by the chat template. If not, it packs only their text."""
     validation_share: float = _in("Exporting and packing", "packed", 0.05, ge=0, lt=1)
-    """The share of packed blocks, or of documents in a format without blocks, to hold out for validation."""
+    """The share of the packed tokens to hold out for validation, in whole documents."""
     seed: Count = _in("Exporting and packing", "packed model", 42, ge=0)
-    """Seeds the choice of validation blocks, and of the text that a model is tuned on."""
+    """Seeds the choice of validation documents, and of the text that a model is tuned on."""
     dataset_license: Text | None = _in("Exporting and packing", "packed")
     """The licence to name in the packed dataset's card, as a Hub identifier such as `cc-by-4.0`."""
 
