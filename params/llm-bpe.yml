@@ -27,21 +27,56 @@ equal_languages: true  # a language's share does not depend on the size of its t
 damp_counts: true
 fairness: 0.75  # needs parallel dev_data. 1 makes every language cost the same
 
-# With <|endoftext|>, which ends a text, the special tokens take ids 0 to 127.
+# With <|endoftext|>, which ends a document, these take ids 0 to 127. Your own special_tokens are added to them.
 bos_token: <|startoftext|>
 pad_token: <|pad|>
-special_tokens: [<|im_start|>, <|im_end|>, <|fim_prefix|>, <|fim_middle|>, <|fim_suffix|>]
-reserved_tokens: 120
+special_tokens: [
+  <|im_start|>, <|im_end|>, <|fim_prefix|>, <|fim_middle|>, <|fim_suffix|>,
+  <tool_call>, </tool_call>, <tool_response>, </tool_response>,
+]
+reserved_tokens: 116
+
+# The token that ends an answer here, <|im_end|>, becomes the tokenizer's eos_token.
 chat_template: |-
+  {%- macro text_of(content) -%}
+    {%- if content is string -%}
+      {{- content -}}
+    {%- elif content -%}
+      {%- for part in content -%}{{- part['text'] -}}{%- endfor -%}
+    {%- endif -%}
+  {%- endmacro -%}
   {{- bos_token -}}
+  {%- if tools -%}
+    {{- '<|im_start|>tools' -}}
+    {%- for tool in tools -%}{{- '\n' -}}{{- tool | tojson -}}{%- endfor -%}
+    {{- '<|im_end|>\n' -}}
+  {%- endif -%}
   {%- for message in messages -%}
-    {{- '<|im_start|>' + message['role'] + '\n' + message['content'] + '<|im_end|>\n' -}}
+    {%- set text = text_of(message['content']) -%}
+    {{- '<|im_start|>' + message['role'] + '\n' -}}
+    {%- if message['role'] == 'tool' -%}
+      {{- '<tool_response>' + text + '</tool_response>' -}}
+    {%- else -%}
+      {{- text -}}
+    {%- endif -%}
+    {%- for entry in message['tool_calls'] or [] -%}
+      {%- set call = entry['function'] or entry -%}
+      {%- if text or not loop.first -%}{{- '\n' -}}{%- endif -%}
+      {{- '<tool_call>{"name": "' + call['name'] + '", "arguments": ' -}}
+      {%- if call['arguments'] is string -%}
+        {{- call['arguments'] -}}
+      {%- else -%}
+        {{- call['arguments'] | tojson -}}
+      {%- endif -%}
+      {{- '}</tool_call>' -}}
+    {%- endfor -%}
+    {{- '<|im_end|>\n' -}}
   {%- endfor -%}
   {%- if add_generation_prompt -%}
     {{- '<|im_start|>assistant\n' -}}
   {%- endif -%}
 
-# Runs of 2 to 8 tabs and of 2 to 32 spaces. Setting required_tokens replaces them, so add your own to this list.
+# Runs of 2 to 8 tabs and of 2 to 32 spaces. Your own required_tokens are added to them.
 required_tokens: [
   "\t\t", "\t\t\t", "\t\t\t\t", "\t\t\t\t\t", "\t\t\t\t\t\t", "\t\t\t\t\t\t\t", "\t\t\t\t\t\t\t\t",
   "  ", "   ", "    ", "     ", "      ", "       ", "        ", "         ", "          ", "           ",

@@ -143,3 +143,10 @@ def test_a_file_that_is_no_whole_model_is_refused(gpt, tmp_path):
         export(gpt, "gguf", tmp_path / "copy.gguf", model=export(gpt, "gguf", tmp_path).files[0])
     with pytest.raises(InputError, match="goes with --format gguf"):
         export(gpt, "vocab", tmp_path / "copy.json", model=bad)
+
+
+def test_a_model_keeps_its_chat_template_if_the_tokenizer_has_none(tmp_path):
+    loaded = exports.saved(tmp_path / "in", exports.byte_bpe())
+    model = tiny_model(tmp_path / "model.gguf", loaded.tokenizer.get_vocab_size())
+    copy = export(loaded, "gguf", tmp_path / "copy.gguf", model=model).files[0]
+    assert needs.module("gguf").GGUFReader(copy).fields["tokenizer.chat_template"].contents() == "the old template"

@@ -2,18 +2,15 @@
 
 import json
 import re
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from support import needs
+from support.chats import chat, ids_by, learned, oracle, pack_rows
 from support.packing import blocks, documents_of, save_family, sentences, write_documents
 
-from tokengraft._pack import pack
-from tokengraft._params import load_params
 from tokengraft._support.errors import InputError
-from tokengraft._tokenizer import load_tokenizer
 
 TURNS = (
     "{% for x in messages %}<turn>{{ x.role }}\n{{ x.content | trim }}{{ x.tool_calls | tojson if x.tool_calls }}"
@@ -27,10 +24,6 @@ TAGGED = (
     "{{ tools | tojson if tools }}{% for x in messages %}<turn>{% if x.role == 'assistant' %}"
     "{% generation %}{{ x.content }}{% endgeneration %}{% else %}{{ x.content }}{% endif %}{% endfor %}"
 )
-
-
-def chat(*contents):
-    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(contents)]
 
 
 LINES = sentences("en", 60) + sentences("hi", 60)
@@ -50,28 +43,7 @@ def tokenizer(tmp_path):
 
 @pytest.fixture
 def packed(tmp_path):
-    def run(folder, rows, name="en.jsonl", **settings):
-        (data := tmp_path / "data").mkdir(exist_ok=True)
-        if name.endswith("parquet"):
-            pq.write_table(pa.Table.from_pylist(rows), data / name)
-        else:
-            (data / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
-        given = {"data": data, "cache_dir": tmp_path / "cache", "validation_share": 0} | settings
-        return pack(load_tokenizer(folder), load_params(None, given), tmp_path / "out")
-
-    return run
-
-
-def oracle(folder):
-    return needs.module("transformers").AutoTokenizer.from_pretrained(folder)
-
-
-def ids_by(reference, messages, **more):
-    return reference.apply_chat_template(messages, return_dict=True, **more)["input_ids"]
-
-
-def learned(reference, labels):
-    return [reference.decode(list(run)) for kept, run in groupby(labels, lambda id: id != -100) if kept]
+    return partial(pack_rows, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +128,7 @@ def test_chats_beside_plain_documents(packed, tokenizer, tmp_path):
 
 def test_what_cannot_be_rendered_is_refused(packed, tokenizer):
     rows = [{"messages": [{"role": "system", "content": "Be brief."}]}]
-    with pytest.raises(InputError, match=r"starts 'Be brief\.': No such role"):
+    with pytest.raises(InputError, match=r"en\.jsonl, line 1: .* starts 'Be brief\.': No such role"):
         packed(tokenizer(INSTRUCTIONS), rows)
     with pytest.raises(InputError, match=r"no chat template.*render_chats=false"):
         packed(folder := tokenizer(None), rows)
@@ -166,10 +138,11 @@ def test_what_cannot_be_rendered_is_refused(packed, tokenizer):
         packed(tokenizer(), [*rows, "A string"])
 
 
-def test_an_end_token_that_ends_turns_is_pointed_out(packed, tokenizer):
+def test_documents_end_with_the_end_of_text_and_not_of_a_turn(packed, tokenizer):
     folder, rows = tokenizer(end="<turn>"), [{"text": line} for line in LINES]
-    assert "--set 'eos_token=<|endoftext|>'" in str(packed(folder, rows))
-    assert "chat turn" not in str(packed(folder, rows, eos_token="<|endoftext|>"))
+    assert {ids[-1] for ids, _ in documents_of(packed(folder, rows, packing="best_fit").folder)} == {0}
+    named = packed(folder, rows, packing="best_fit", eos_token="<turn>")
+    assert {ids[-1] for ids, _ in documents_of(named.folder)} == {1}
 
 
 def test_the_cards_own_example_trains_on_chats(packed, tokenizer, tmp_path, monkeypatch):

@@ -188,3 +188,26 @@ def _llama_cpp_ids(report, texts):
 
 def mismatches(texts, expected, got):
     return [text for text, one, other in zip(texts, expected, got, strict=True) if one != other]
+
+
+def llama_gguf(model, path):
+    """The weights of transformers' `LlamaForCausalLM` as a GGUF file, which has no vocabulary yet."""
+    gguf, config = needs.module("gguf"), model.config
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, tensor in model.state_dict().items():
+        if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, and transformers halves
+            halves = tensor.reshape(config.num_attention_heads, 2, -1, config.hidden_size)
+            tensor = halves.swapaxes(1, 2).reshape(tensor.shape)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), tensor.numpy())
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path

@@ -21,7 +21,9 @@ from tokengraft._support.files import (
     write_text,
 )
 from tokengraft._support.ledger import files_in
+from tokengraft._support.wording import named
 from tokengraft._tokenizer import load_tokenizer
+from tokengraft._tokenizer.chat import missing_markers, turn_end
 from tokengraft._tokenizer.conformance import conformance
 from tokengraft._tokenizer.vocabulary import NOTHING, Vocabulary, joined
 
@@ -59,14 +61,28 @@ def append(blueprint: Blueprint, core: Vocabulary, additions: Vocabulary = NOTHI
 
 def write_loadable(folder: Path, blueprint: Blueprint, vocabulary: Vocabulary) -> None:
     """What `tokenizers` and `transformers` read. We format the JSON, so that no library version changes a byte."""
+    spec, config = blueprint.algorithm.build(vocabulary), blueprint.config
+    if blueprint.algorithm.params.chat_template:
+        config = _for_chats(blueprint, [token["content"] for token in spec["added_tokens"]])
     with atomic_path(folder / "tokenizer.json") as partial:
-        partial.write_bytes(_formatted(blueprint.algorithm.build(vocabulary)) + b"\n")
-    config = blueprint.config
+        partial.write_bytes(_formatted(spec) + b"\n")
     write_json(folder / "tokenizer_config.json", config)
     specials = {key: value for key, value in config.items() if key.endswith(("_token", "_special_tokens"))}
     write_json(
         folder / "special_tokens_map.json", {k: v for k, v in specials.items() if isinstance(v, str | list)}
     )
+
+
+def _for_chats(blueprint: Blueprint, added: list[str]) -> dict[str, Any]:
+    """The config for a recipe's own template. Runtimes stop at `eos_token`, so that is the end of a turn."""
+    config, added = blueprint.config, [*added, *blueprint.late_specials]
+    if missing := missing_markers(config, added):
+        raise InputError(
+            f"chat_template writes {named(missing, 10)}, which would break into pieces. "
+            "Add each to special_tokens, or change chat_template."
+        )
+    end = None if blueprint.algorithm.params.eos_token else turn_end(config, added)
+    return config | {"eos_token": end} if end else config
 
 
 def _formatted(value: Any, depth: int = 1) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokengraft._support.errors import InputError, import_extra
 
-_EMBEDDING = "token_embd.weight"
+_EMBEDDING, _TEMPLATE = "token_embd.weight", "tokenizer.chat_template"
 # Entries under `tokenizer.` that describe the model: its segment embeddings, and how a reranker joins two texts.
 _OF_THE_MODEL = ("tokenizer.ggml.token_type_count", "tokenizer.ggml.add_sep_token")
 _COUNTS = struct.Struct("<QQ")  # of tensors and of metadata entries, after the magic number and the version
@@ -30,7 +30,11 @@ class ModelFile:
                 f"{path} is not a whole GGUF model ({error}). Convert or download it again."
             ) from error
         fields = self.reader.fields
-        self.has_chat_template = "tokenizer.chat_template" in fields
+        self.chat_templates: dict[str, str] = {
+            name.removeprefix(_TEMPLATE).removeprefix(".") or "default": field.contents()
+            for name, field in fields.items()
+            if f"{name}.".startswith(f"{_TEMPLATE}.")
+        }
         if self.reader.endianess != gguf.GGUFEndian.LITTLE:
             raise InputError(f"{path} is big-endian. Convert it with gguf-convert-endian first.")
         if "split.count" in fields and fields["split.count"].contents() > 1:

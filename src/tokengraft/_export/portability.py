@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import regex
 
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.chat import rendered_chat
+from tokengraft._tokenizer.chat import missing_markers
 
 _GRAPHEME = regex.compile(r"\X")
-_MARKER = regex.compile(r"<[|｜][^\s<>]+[|｜]>|<(?:start|end)_of_\w+>")
 _GENERIC_CLASS = "PreTrainedTokenizer"
 # Classes that build their own normalizer and pre-tokenizer, and the stock pipeline that they build.
 _STOCK_CLASSES = {
@@ -105,6 +104,5 @@ def _special_tokens(loaded: LoadedTokenizer) -> Iterator[Finding]:
     for role, effect in _WITHOUT.items():
         if role not in loaded.roles:
             yield Finding("special tokens", f"There is no {role}_token: {effect}.")
-    markers = dict.fromkeys(_MARKER.findall(rendered_chat(loaded.config) or ""))
-    if broken := tuple(marker for marker in markers if marker not in loaded.added):
+    if broken := tuple(missing_markers(loaded.config, loaded.added)):
         yield Finding("special tokens", "Chat markers that break into pieces. Add them to special_tokens.", broken)

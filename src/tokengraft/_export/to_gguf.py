@@ -16,7 +16,7 @@ from tokengraft._export.to_sentencepiece import SentencePiece
 from tokengraft._support.errors import import_extra
 from tokengraft._text.profiles import WORD_START
 from tokengraft._tokenizer import LoadedTokenizer, Unfit
-from tokengraft._tokenizer.chat import chat_templates
+from tokengraft._tokenizer.chat import chat_templates, missing_markers
 
 _BESIDE_ADDED = (
     "spacing beside an added token: llama.cpp matches it plainly, and treats what follows as a new text"
@@ -44,6 +44,7 @@ class Gguf(Target):
     def __init__(self, loaded: LoadedTokenizer) -> None:
         super().__init__(loaded)
         self.model: ModelFile | None = None
+        self.templates = chat_templates(loaded.config)
         self.by_bytes = loaded.family == "byte_bpe"
         self.pre_tokenizer = "default"
         self.pieces = self._byte_pieces() if self.by_bytes else self._character_pieces()
@@ -122,10 +123,11 @@ class Gguf(Target):
                 f"The model has {spare.stop:,} embedding rows for {spare.start:,} tokens, so the rest got unused "
                 "placeholders. If its embedding was not padded, this is the wrong tokenizer."
             )
-        if self.model.has_chat_template and not chat_templates(self.loaded.config):
-            self.notes.append(
-                "The model's chat template went with its old tokenizer, and this tokenizer has none."
-            )
+        missing = missing_markers({"chat_template": self.model.chat_templates}, self.loaded.added)
+        if not missing:
+            self.templates = self.templates or self.model.chat_templates
+        elif not self.templates:
+            self.notes.append(f"The model's chat template is left out, as this tokenizer lacks {missing[0]}.")
 
     def write(self, path: Path) -> None:
         gguf = import_extra("gguf", "export")
@@ -159,7 +161,7 @@ class Gguf(Target):
         before, after = self.loaded.frame
         writer.add_add_bos_token(before == [roles.get("bos")])
         writer.add_add_eos_token(after == [roles.get("eos")])
-        templates = chat_templates(self.loaded.config)
+        templates = dict(self.templates)
         if "default" in templates:
             writer.add_chat_template(templates.pop("default"))
         for name, template in templates.items():

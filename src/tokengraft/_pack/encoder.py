@@ -190,22 +190,22 @@ def build_encoder(loaded: LoadedTokenizer, params: Params) -> Encoder:
             "end_id": end_id,
             "special_tokens": params.special_tokens,
             "tokenizer_repository": loaded.repository,
-        }
-        | _turn_marker(loaded, end_token),
+            "ends_turns": not params.eos_token and _ends_turns(loaded, end_token),
+        },
         chat=chat_format(loaded, params),
     )
 
 
-def _turn_marker(loaded: LoadedTokenizer, end_token: str | None) -> dict[str, Any]:
+def _ends_turns(loaded: LoadedTokenizer, token: str | None) -> bool:
     """An instruct tokenizer's end token often closes a turn. Its base model ended documents with another."""
-    if not end_token or end_token in _END_OF_TEXT or end_token not in (rendered_chat(loaded.settings) or ""):
-        return {}
-    return {"ends_turns": True, "end_of_text": next((x for x in _END_OF_TEXT if x in loaded.ids), None)}
+    return token is not None and token not in _END_OF_TEXT and token in (rendered_chat(loaded.settings) or "")
 
 
 def _framing_token(loaded: LoadedTokenizer, params: Params, role: Literal["bos", "eos"]) -> str:
     stand_in, kind, place, switch = _FRAMING[role]
     token = getattr(params, f"{role}_token") or loaded.special_token(role) or loaded.special_token(stand_in)
+    if role == "eos" and not params.eos_token and _ends_turns(loaded, token):
+        token = next((other for other in _END_OF_TEXT if other in loaded.added), token)
     if token is None or loaded.tokenizer.token_to_id(token) is None:
         raise InputError(
             f"{loaded.name} has no {f'{kind} token' if token is None else f'token {token!r}'} to put {place} each "

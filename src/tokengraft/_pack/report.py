@@ -59,17 +59,17 @@ class Report:
             "changed it: {:,}.",
             "split_documents": "Documents that are longer than a block, and so were cut: {:,}.",
             "typed_markers": "Markers typed inside messages, encoded as ordinary characters: {:,}.",
-            "chats_without_labels": "Chats that teach nothing, because the assistant has no turn in them: {:,}.",
+            "chats_without_labels": "Chats that teach nothing, because they have no answer to learn: {:,}.",
+            "chats_losing_reasoning": "Chats whose earlier reasoning the template leaves out, as it does when "
+            "the model is used: {:,}.",
         }
         notices = [template.format(facts[name]) for name, template in templates.items() if facts.get(name)]
         if facts["chats"] and self.unit == "document":
             notices.append("This format has no labels, so a trainer will learn the user's turns too.")
         if facts.get("ends_turns") and facts["chats"] < facts["documents"]:
-            other = facts["end_of_text"]
             notices.append(
                 f"The end token {code_span(facts['end_token'])} also ends a chat turn. "
-                + (f"For the end-of-text token, add `--set 'eos_token={other}'`." if other else "")
-                + ("" if other else "If the model ends documents with another, name that as `eos_token`.")
+                "If the model ends documents with another, name that as `eos_token`."
             )
         return notices
 

@@ -29,9 +29,12 @@ SOURCE_COUNTS = (
     *("documents", "bytes", "tokens", "unknown_tokens", "special_strings", "markers", "long_documents"),
     "oversized_chunks",
 )
-COUNTS = (*SOURCE_COUNTS, "chunks", "labels", "chats", "chats_without_labels", "typed_markers")
+COUNTS = (
+    *SOURCE_COUNTS,
+    *("chunks", "labels", "chats", "chats_without_labels", "chats_losing_reasoning", "typed_markers"),
+)
 IGNORED = -100  # the label that PyTorch's loss leaves out
-_STEP, _VERSION = "tokens", 3
+_STEP, _VERSION = "tokens", 4
 _IDS, _LENGTHS, _LEARNED, _HASHES = "ids.bin", "lengths.bin", "learned.bin", "hashes.bin"
 _TASK_BYTES = 2**22  # large enough for words to repeat, and next to the tokenizer that travels with it
 _LIBRARY_TASK_BYTES = 2**19  # small, so that even one shard keeps every core busy

@@ -89,7 +89,7 @@ class Params(Model):
     """BPE: replace tokens that `dev_data` uses less often than this, and no kept merge needs, by later ones."""
     required_tokens: TokenList = _in("Vocabulary", "core", [])
     """Ordinary text that must be one token, at the start of a text and after a space: a list, or a file with one
-    entry on each line."""
+    entry on each line. Yours are added to the recipe's, and `null` clears them."""
     drop_tokens: TokenList = _in("Vocabulary", "core", [])
     """Tokens that no stage may put in the vocabulary, spelled as in `tokenizer.json`: a list, or a file with one
     on each line. Other additions take their ids."""
@@ -127,13 +127,14 @@ class Params(Model):
     """Change the base's split regex so that it no longer cuts words at combining marks."""
 
     special_tokens: Annotated[list[Token], AsList] = _in("Special tokens", "core packed", [])
-    """Special tokens to add after the algorithm's own."""
+    """Special tokens to add after the algorithm's own. Yours are added to the recipe's, and `null` clears them."""
     reserved_tokens: Count = _in("Special tokens", "core", 0, ge=0, le=10_000)
     """Spare special tokens to add, named `<reserved_0>` and so on."""
     bos_token: Token | None = _in("Special tokens", "core packed")
     """The token that starts a sequence, if not the algorithm's own."""
     eos_token: Token | None = _in("Special tokens", "core packed")
-    """The token that ends a sequence, if not the algorithm's own."""
+    """The token that ends a sequence. By default it is the one that `chat_template` writes after an answer, or
+    else the algorithm's own."""
     pad_token: Token | None = _in("Special tokens", "core")
     """The padding token, if not the algorithm's own."""
     chat_template: Text | None = _in("Special tokens", "core")

@@ -25,6 +25,8 @@ _HEADER = "# Written by tokengraft: every parameter of this run. Run this file t
 _CHECKSUM = "# Checksum of what follows: "
 _BASED_ON, _WRITTEN_IN = "based_on", "written_in"
 _TOKEN_LISTS = ("drop_tokens", "required_tokens")
+_ADDED_TO = ("special_tokens", "required_tokens")
+_ALWAYS_SAVED = {"recipe_id", "algorithm", "special_tokens", "reserved_tokens", "seed", "workers", "cache_dir"}
 _PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
 _PLACES = ("base_tokenizer", "model")  # a path or a Hub name
 PLACES = (*_PATHS, *_PLACES, "sources", "baselines")  # the parameters that change when a project moves
@@ -35,7 +37,8 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
     """The recipe (a file, a bundled name, or None for the defaults) with each layer of overrides on top."""
     values: dict[str, Any] = {}
     from_files = [] if recipe is None else _recipe_layers(find_recipe(recipe))
-    for given in (*from_files, *(prepare(layer, [Path.cwd()]) for layer in layers)):
+    overrides = [prepare(layer, [Path.cwd()]) for layer in layers]
+    for given in (*from_files, *overrides):
         if any(given.get(text) and given[text] != values.get(text) for text in ("data", "sources")):
             values |= dict.fromkeys(_ROW_LIMITS)  # they were meant for other text
         if given.get("sources"):
@@ -45,6 +48,31 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
         values |= given
     if values.get("data"):
         values["sources"] = []
+    return _validated(values | {name: _layered(name, from_files, overrides) for name in _ADDED_TO})
+
+
+def _layered(name: str, from_files: list[dict[str, Any]], overrides: list[dict[str, Any]]) -> list[str]:
+    """Each layer adds to the list, and null or an empty list clears it.
+
+    A run's saved parameters hold the whole list. If their recipe is at hand, a later layer adds to the recipe's
+    list instead, so that a notebook's cell can take back what it added before.
+    """
+    tokens: list[str] = []
+    base: list[str] = []
+    recipe_id = from_files[-1]["recipe_id"] if from_files else None
+    for at, given in enumerate([*from_files, *overrides]):
+        if name not in given:
+            continue
+        own = getattr(_validated({name: given[name]}), name)
+        if at >= len(from_files) and given.keys() >= _ALWAYS_SAVED:
+            is_recipes = given["recipe_id"] == recipe_id and set(base) <= set(own)
+            tokens, base = own, base if is_recipes else own
+        else:
+            tokens = base = [*base, *(token for token in own if token not in base)] if own else []
+    return tokens
+
+
+def _validated(values: dict[str, Any]) -> Params:
     try:
         return Params.model_validate(values)
     except ValidationError as error:

@@ -1,8 +1,9 @@
 """Chat templates, rendered as transformers renders them."""
 
 import json
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date
 from functools import lru_cache, partial
 from itertools import count
@@ -15,6 +16,8 @@ _MESSAGES = [
     {"role": "assistant", "content": "नमस्ते"},
     {"role": "user", "content": "Thanks!"},
 ]
+_MARKER = re.compile(r"""<[|｜][^\s<>'"{}]+[|｜]>|<(?:start|end)_of_\w+>""")
+_TAG = re.compile(r"</?\w+>|\[/?[A-Z_]{2,}\]")  # a marker too, where it stands between ordinary turns
 _MOST_STEPS = 500_000  # lines and calls of Python, to render three messages
 
 
@@ -51,6 +54,32 @@ def rendered_chat(config: dict[str, Any], messages: list[dict[str, str]] = _MESS
         raise
     except Exception:  # a template is a program: it may want tools or a system message
         return None
+
+
+def turn_end(config: dict[str, Any], tokens: Collection[str]) -> str | None:
+    """The token that the template writes straight after an answer, unless it writes `eos_token` there.
+
+    >>> turn_end({"chat_template": "{% for x in messages %}<a>{{ x.content }}<b>{% endfor %}"}, ["<a>", "<b>"])
+    '<b>'
+    """
+    after = (rendered_chat(config) or "").partition(_MESSAGES[1]["content"])[2]
+    between = after.partition(_MESSAGES[2]["content"])[0].lstrip()
+    if template_tokens(config).get("eos_token", "\0") in between:
+        return None
+    return max((token for token in tokens if token.strip() and between.startswith(token)), key=len, default=None)
+
+
+def missing_markers(config: dict[str, Any], tokens: Collection[str]) -> list[str]:
+    """The template's markers that are not among the tokens, and so would break into pieces.
+
+    >>> template = "{% for x in messages %}<a>[INST]{{ x.content }}{% endfor %}{{ '<|call|><b>' if tools }}"
+    >>> missing_markers({"chat_template": template}, ["<a>"])
+    ['<|call|>', '[INST]']
+    """
+    rendered, source = rendered_chat(config) or "", chat_templates(config).get("default", "")
+    turns = rendered.partition(_MESSAGES[0]["content"])[2]
+    found = [*_MARKER.findall(source), *_MARKER.findall(rendered), *_TAG.findall(turns)]
+    return [marker for marker in dict.fromkeys(found) if not any(marker in token for token in tokens)]
 
 
 @lru_cache(maxsize=4)

@@ -11,10 +11,20 @@ import numpy as np
 import pyarrow as pa
 
 from tokengraft._corpus.readers.chats import chat_document
-from tokengraft._corpus.readers.columns import Columns, Wanted, choose_columns, is_metadata, not_text, parse_count
+from tokengraft._corpus.readers.columns import (
+    CHAT_EXTRAS,
+    Columns,
+    Wanted,
+    choose_columns,
+    is_metadata,
+    not_text,
+    parse_count,
+    plain,
+)
 from tokengraft._corpus.readers.empty_rows import EmptyRows
 from tokengraft._corpus.readers.opening import compression_of, unpacked, unreadable
 from tokengraft._corpus.readers.rows import BLOCK_BYTES, MISSING, Rows, batched, bits, checked_rows, too_large
+from tokengraft._corpus.readers.struct_nulls import chat_rows
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_DOCUMENT_BYTES
 from tokengraft._text.texts import Texts
@@ -71,7 +81,7 @@ def arrow_rows(batches: Iterable[pa.RecordBatch], columns: Columns, where: str) 
 
 def _batch_rows(batch: pa.RecordBatch, columns: Columns, where: str, first: int) -> Iterable[Rows]:
     if columns.chat:
-        chats = enumerate(batch.select(_needed(columns, batch.schema)).to_pylist(), first)
+        chats = enumerate(chat_rows(batch.select(_needed(columns, batch.schema))), first)
         return batched((chat_document(row, columns, f"{where}, row {at}"), None) for at, row in chats)
     return [_rows(batch, columns, where, first)]
 
@@ -89,8 +99,9 @@ def _cells(batch: pa.RecordBatch, names: list[str]) -> list[dict[str, Any]]:
 
 
 def _needed(columns: Columns, schema: pa.Schema) -> list[str]:
-    tools = "tools" if columns.turns and "tools" in schema.names else None
-    return [name for name in (*(columns.chat or (columns.text, columns.count)), tools) if name]
+    if columns.chat:
+        return [*columns.chat, *(name for name in schema.names if plain(name) in CHAT_EXTRAS)]
+    return [name for name in (columns.text, columns.count) if name]
 
 
 @contextmanager
@@ -121,7 +132,8 @@ def _is_text(kind: pa.DataType) -> bool:
 def _may_be_text(kind: pa.DataType) -> bool:
     """A list of paragraphs or messages counts, so that a title beside it is not taken for the text."""
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return _is_text(kind.value_type) or pa.types.is_struct(kind.value_type)
+        items = getattr(kind.value_type, "storage_type", kind.value_type)  # JSON is stored as strings
+        return _is_text(items) or pa.types.is_struct(items)
     return _is_text(kind)
 
 

@@ -11,6 +11,8 @@ from tokengraft._support.errors import InputError
 WORD_NAMES = ("word", "words", "token", "term", "wordform", "form", "lemma", "type")
 COUNT_NAMES = ("count", "counts", "frequency", "freq", "occurrences", "n")
 _CHAT_NAMES = ("messages", "conversations", "conversation")
+# The columns that belong to a conversation beside its messages.
+CHAT_EXTRAS = ("system", "system_prompt", "tools", "functions", "chat_template_kwargs")
 TEXT_NAMES = (
     *("text", "texts", "sentence", "sentences", "content", "body", "document", "paragraph", "line", "pos"),
     *("prompt", "completion", *_CHAT_NAMES),
@@ -119,6 +121,11 @@ def _chat_columns(
         return ()
     if chats := [name for name in lists if plain(name) in _CHAT_NAMES and wanted.column in (None, name)]:
         return (chats[0],)
+    # Messages may be saved as a string. Beside other text, a string under `conversation` may well be an id.
+    saved = [name for name in textual if plain(name) in _CHAT_NAMES and wanted.column in (None, name)]
+    others = [name for name in textual if not is_metadata(name) and plain(name).split(".")[0] not in CHAT_EXTRAS]
+    if saved and (wanted.column or others == saved[:1] or plain(saved[0]) != "conversation"):
+        return (saved[0],)
     pair = tuple(name for part in ("prompt", "completion") for name in textual if plain(name) == part)
     return pair if not wanted.column and len(set(map(plain, pair))) == 2 else ()
 

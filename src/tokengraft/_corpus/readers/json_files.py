@@ -9,6 +9,7 @@ from typing import Any
 
 from tokengraft._corpus.readers.chats import chat_document
 from tokengraft._corpus.readers.columns import (
+    CHAT_EXTRAS,
     TEXT_NAMES,
     Columns,
     Labels,
@@ -165,6 +166,9 @@ def _unwrapped(record: Record, wanted: Wanted) -> list[Record]:
     keys = next(filter(None, map(_first_object, lists)), {}).keys()
     if not (wanted.column or "text" in keys) and ({"role", "content"} <= keys or {"from", "value"} <= keys):
         return [record]  # one conversation
+    names = set(map(plain, value))
+    if names.intersection(CHAT_EXTRAS) and names.intersection(TEXT_NAMES):
+        return [record]  # one conversation, beside a list such as its tools
     if any(plain(key) in TEXT_NAMES and type(cell) is str for key, cell in value.items()) and not keys:
         return [record]  # one document, beside a list such as its tags
     if len(lists) == 1 and not {"text", plain(wanted.column or "text")}.intersection(map(plain, _flat(value))):
