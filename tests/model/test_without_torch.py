@@ -181,3 +181,9 @@ def test_the_verdict_says_when_the_model_got_worse(figures, said, runs, model):
     report = Adaptation(runs, record | {"not_measured": None, "languages": [record["languages"][1] | figures]})
     assert ("got worse in Russian" in report.verdict()) == bool(said) == ("tune_tokens" in str(report))
     assert (said or "stay close") in report.verdict()
+
+
+def test_no_folder_is_written_that_auto_tokenizer_would_load_with_other_ids(runs, model):
+    with pytest.raises(tokengraft.InputError, match="would give other ids"):
+        adapt(runs / "extend", folder := model(model_type="qwen2"))
+    assert not (folder.parent / "out" / "tokenizer.json").exists()

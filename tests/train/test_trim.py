@@ -1,6 +1,7 @@
 """Trimming a base of each family."""
 
 import json
+import re
 import shutil
 from collections import Counter
 
@@ -112,3 +113,53 @@ def test_real_text_takes_no_more_tokens_than_after_ranking_by_frequency(trim):
     for size, most in ((30_000, 1.01 * length(base.tokenizer, lines)), (12_000, length(rival, lines))):
         run = trim(name, data=data / "train", dev_data=data / "dev", languages=languages, keep_tokens=size)
         assert length(load_tokenizer(run.out).tokenizer, lines) <= most
+
+
+def edited(run, tmp_path, change):
+    spec = json.loads((run.tokenizer_path / "tokenizer.json").read_bytes())
+    change(spec["model"])
+    (tmp_path / "base.json").write_text(json.dumps(spec))
+    return tmp_path / "base.json"
+
+
+def test_symbols_and_markers_stay_and_dropped_scripts_are_named(train, trim, tmp_path, capsys):
+    markers = ["▁<extra_id_0>", "▁<extra_id_99>", "<2de>", "__fr__", "[GMASK]"]
+
+    def change(model):
+        model["byte_fallback"] = False
+        model["vocab"] += [[piece, -30.0] for piece in [*"😀→½ŋ", *markers]]
+
+    base = edited(train("kazakh-bpe", **OWN["unigram"][1]), tmp_path, change)
+    assert {*"😀→½ŋ", *markers} <= set(tokens_of(trim(base)))
+    assert re.search("scripts were dropped.*Cyrillic", note := capsys.readouterr().err) and "Devanagari" in note
+    assert "😀" not in tokens_of(trim(base, keep_symbols=False))
+
+
+@pytest.mark.parametrize("family", ["unigram", "byte_bpe"])
+def test_a_repeated_piece_or_a_gap_in_the_ids_is_trimmed_first(train, trim, tmp_path, family):
+    def change(model):
+        if family == "unigram":
+            model["vocab"].append(model["vocab"][-5])
+        else:
+            model["vocab"][max(model["vocab"], key=model["vocab"].get)] += 1
+
+    base = edited(train(OWN[family][0], **OWN[family][1]), tmp_path, change)
+    for size in (2000, 1998):
+        run = trim(base, keep_tokens=size)
+        assert sorted(raw(run).get_vocab().values()) == list(range(size))
+        assert spelled(raw(run), LINES[:20]) == spelled(Tokenizer.from_file(str(base)), LINES[:20])
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_a_base_with_only_a_vocab_txt(train, trim, tmp_path, lowercase):
+    (base := tmp_path / "base").mkdir()
+    shutil.copy(train("bekko-v1").tokenizer_path / "vocab.txt", base)
+    with pytest.raises(InputError, match="no config says that it is BERT's"):
+        trim(base)
+    (base / "config.json").write_text('{"model_type": "distilbert"}')
+    (base / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": lowercase}))
+    run, auto = trim(base), needs.module("transformers").AutoTokenizer
+    assert auto.from_pretrained(base)(LINES).input_ids == [
+        row.ids for row in load_tokenizer(base).tokenizer.encode_batch(LINES)
+    ]
+    assert len(tokens_of(run)) == 1000 and "FAILED" not in verify(run.out)

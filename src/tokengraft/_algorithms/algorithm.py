@@ -6,8 +6,10 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from tokenizers import Tokenizer
 
+from tokengraft._learn.alphabet import text_alphabet
 from tokengraft._learn.pool import Pool
 from tokengraft._params import Params
 from tokengraft._text.profiles import TextProfile
@@ -23,8 +25,9 @@ class Algorithm(ABC):
     profile: TextProfile
     # The tokenizer that the vocabulary goes into: a pretrained one, or an empty one of ours.
     frame: Spec
-    # Whether a new token leaves the core language's segmentation alone, where the recipe asks for that.
+    # Whether a new token leaves the segmentation of the base's languages alone, where the recipe asks for that.
     permits: Callable[[str], bool] | None = None
+    letters: frozenset[str] | None = None  # the characters that may get a token, if not `limit_alphabet`'s
     banned: frozenset[str] = frozenset()  # tokens that will be dropped, so that nothing may be built on them
     required: tuple[str, ...] = ()  # words, as the profile gives them, that must each be one token
 
@@ -95,6 +98,15 @@ class Algorithm(ABC):
     def tokenizer(self, vocabulary: Vocabulary) -> Tokenizer:
         """The library's tokenizer for this vocabulary, without truncation or padding."""
         return Tokenizer.from_str(json.dumps(self.build(vocabulary) | {"truncation": None, "padding": None}))
+
+    def alphabet(self, pool: Pool, weights: np.ndarray) -> tuple[set[str], set[str]]:
+        """The characters of the text that get a token, and which of them occur inside a word."""
+        letters, inner = text_alphabet(pool.words, weights, self.params.limit_alphabet)
+        return (letters, inner) if self.letters is None else (letters & self.letters, inner & self.letters)
+
+    def letter_tokens(self, letters: Sequence[str]) -> list[list[str]]:
+        """The tokens that each character needs to be spelled anywhere in a word."""
+        return [[letter] for letter in letters]
 
     def spelled(self, word: str) -> str:
         """A word as the model takes it."""

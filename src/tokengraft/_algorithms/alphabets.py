@@ -1,6 +1,7 @@
 """The characters that text in a language is made of, for keeping that language's segmentation."""
 
 import sys
+from functools import cache
 
 import regex
 
@@ -38,6 +39,7 @@ _HAN = r"\p{scx=Han}\u3000-\u303f\uff00-\uffef"  # with its punctuation
 _MIXED = {"Hans": _HAN, "Hant": _HAN, "Jpan": _HAN + r"\p{scx=Hira}\p{scx=Kana}", "Kore": _HAN + r"\p{scx=Hang}"}
 
 
+@cache
 def alphabet_of(language: str) -> set[str]:
     """
     >>> sorted(alphabet_of("es")), "ї" in alphabet_of("ru"), "क" in alphabet_of("hin_Deva")
@@ -47,7 +49,7 @@ def alphabet_of(language: str) -> set[str]:
 
     if not (langcodes.tag_is_valid(language) and langcodes.get(language).language):
         raise InputError(
-            f"keep_languages names {language}, which is no language code. Put its letters in core_alphabet."
+            f"{language} is no language code, so its alphabet is not known. Put its letters in core_alphabet."
         )
     script = str(langcodes.get(language).maximize().script)
     if (listed := _LETTERS.get(script, {}).get(base_language(language))) is not None:

@@ -17,7 +17,13 @@ from tokengraft._tokenizer.classes import GENERIC
 from tokengraft._tokenizer.settings import LISTS, as_chat_template, listed_specials
 from tokengraft._tokenizer.vocabulary import Vocabulary, unmerged
 
-_ONLY_ON_A_BASE = {"keep_core_segmentation", "core_alphabet", "keep_languages"}
+_ONLY_ON_A_BASE = {
+    "keep_core_segmentation",
+    "keep_served_languages",
+    "core_alphabet",
+    "keep_languages",
+    "keep_symbols",
+}
 _SCRIPT_AWARE = {"fold_scripts", "split_han"}
 _NOT_ON_A_BASE = {"vocab_size", "english_core_size", "algorithm", "text_profile", "split_regex", *_SCRIPT_AWARE}
 
@@ -82,11 +88,9 @@ def _on_base(params: Params, base: LoadedTokenizer) -> Blueprint:
         "truncation": _truncation(params) or frame["truncation"],
     }
     profile = profile_of(frame["normalizer"], frame["pre_tokenizer"])
-    keeps = params.keep_core_segmentation or params.keep_languages
-    permits = pretrained.foreign_token_test(base, params, profile) if keeps else None
     config = _config(params, pretrained.settings_of(base, frame, params), _named_roles(params), specials)
     size = len(tokens) + (params.new_tokens or 0)
-    algorithm = kind(params, profile, frame, permits)
+    algorithm = kind(params, profile, frame)
     return Blueprint(algorithm, unmerged(tokens), config, size, "new_tokens", None, None, base, tuple(late))
 
 

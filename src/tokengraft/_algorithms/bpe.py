@@ -13,7 +13,7 @@ import numpy as np
 
 from tokengraft._algorithms.algorithm import Algorithm, DevText, Spec, template
 from tokengraft._algorithms.bpe_record import bpe_record
-from tokengraft._learn.alphabet import parse_characters, text_alphabet
+from tokengraft._learn.alphabet import parse_characters
 from tokengraft._learn.merge_loop import GAP, SpelledWords, learn_merges
 from tokengraft._learn.pool import Pool
 from tokengraft._learn.spelling import spell, spell_with
@@ -262,7 +262,7 @@ class CharacterBpe(_Bpe):
         return [*FALLBACK_BYTES, *sorted(parse_characters(self.params.base_alphabet) | {WORD_START})]
 
     def _symbols(self, pool: Pool, weights: np.ndarray) -> dict[int, str]:
-        letters, _ = text_alphabet(pool.words, weights, self.params.limit_alphabet)
+        letters, _ = self.alphabet(pool, weights)
         letters |= parse_characters(self.params.base_alphabet) | {WORD_START}
         return {ord(letter): letter for letter in letters}
 

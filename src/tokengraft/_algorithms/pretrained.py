@@ -1,21 +1,16 @@
 """Reading a pretrained tokenizer as a core."""
 
-import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 from tokenizers.models import WordPiece
 
 from tokengraft._algorithms.algorithm import Spec
-from tokengraft._algorithms.alphabets import alphabet_of
 from tokengraft._algorithms.kinds import ALGORITHMS
-from tokengraft._learn.alphabet import parse_characters
 from tokengraft._params import Params
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import FORMAT_VERSION
-from tokengraft._text.byte_level import token_bytes
-from tokengraft._text.languages import base_language
-from tokengraft._text.profiles import GPT2_REGEX, WORD_START, TextProfile, mark_aware, split_by
+from tokengraft._text.profiles import GPT2_REGEX, mark_aware, split_by
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.classes import DEFAULTS, FORCED, GENERIC
 from tokengraft._tokenizer.settings import LEGACY, LISTS, ROLES, content, numbered_tokens, special_tokens
@@ -26,9 +21,6 @@ _STALE_SETTINGS = (
     *("from_slow", "is_local", "local_files_only", "vocab_size", LEGACY),
 )
 _MOST_GAPS = 10_000
-# ASCII, and the punctuation, spaces and currency signs that text in any language holds.
-_SHARED_CHARACTERS = "U+0000-U+00BF U+00D7 U+00F7 U+2000-U+200B U+200E-U+206F U+20A0-U+20CF U+2122 U+2212"
-_BROKEN_BYTES = re.compile("[\udc80-\udcff]+")
 
 
 def algorithm_of(base: LoadedTokenizer) -> str:
@@ -107,32 +99,6 @@ def with_mark_aware_regex(base: LoadedTokenizer) -> Spec:
     if after == before:
         raise InputError(f"{base.name} has no split regex that cuts at combining marks. Unset mark_aware.")
     return base.spec | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": after}}
-
-
-def foreign_token_test(base: LoadedTokenizer, params: Params, profile: TextProfile) -> Callable[[str], bool]:
-    """A test for tokens that cannot occur in text made of the characters of the core and the kept languages."""
-    core = params.keep_core_segmentation and params.core_language
-    if core and base_language(core) != "en" and not (params.core_alphabet or core in params.keep_languages):
-        raise InputError(
-            f"To keep the segmentation of {params.core_language}, name its letters in core_alphabet, such as "
-            "äöüßÄÖÜ or U+0400-U+045F. Or set keep_core_segmentation=false."
-        )
-    alphabet = parse_characters(f"{_SHARED_CHARACTERS} {params.core_alphabet}") | {WORD_START}
-    alphabet.update(*map(alphabet_of, params.keep_languages))
-    if normalizer := base.tokenizer.normalizer:
-        alphabet.update(*(normalizer.normalize_str(character) for character in sorted(alphabet)))
-    if not profile.byte_level:
-        return lambda token: not alphabet.issuperset(token)
-    encoded = [character.encode() for character in alphabet]
-    parts = {data[start:end] for data in encoded for end in range(len(data) + 1) for start in range(end)}
-
-    def is_foreign(token: str) -> bool:
-        text = token_bytes(token).decode(errors="surrogateescape")
-        broken = b"".join(run.encode(errors="surrogateescape") + b" " for run in _BROKEN_BYTES.findall(text))
-        pieces = re.findall(rb"[\xc0-\xff][\x80-\xbf]*|[\x80-\xbf]+", broken)  # each is part of one character
-        return not (alphabet.issuperset(_BROKEN_BYTES.sub("", text)) and parts.issuperset(pieces))
-
-    return is_foreign
 
 
 def old_pieces(base: LoadedTokenizer, new_tokens: Sequence[str], added: Container[str] = ()) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Cutting a pretrained tokenizer down to what some languages need. The tokens that stay keep their order."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -17,6 +18,9 @@ from tokengraft._tokenizer.encoded import ids_of
 _BATCH = 50_000
 # Splitting the first token of a word moves a model's output most, so it counts as one more token.
 _TOLL = 1
+# Sentinels and task or language tags, which some bases hold as ordinary pieces. Spare ones may go.
+_MARKER = re.compile(r" ?(<(?!unused)[^<>\s]{2,}>|\[[A-Z_/]{3,}\]|__[a-z]{2,3}(_[A-Za-z]+)?__)")
+_IN_ANY_TEXT = {"Common", "Inherited", "Latin"}  # emoji, signs, accents, and the letters of names
 
 
 def order_of_removal(base: LoadedTokenizer, algorithm: Algorithm, pool: Pool) -> list[str]:
@@ -39,10 +43,12 @@ def order_of_removal(base: LoadedTokenizer, algorithm: Algorithm, pool: Pool) ->
             for index, token in enumerate(base.tokens)
         }
         # Of tokens that the text never uses, those in other scripts go first, and then the base's rarest.
-        tokens = sorted(base.tokens, key=lambda token: not served.issuperset(map(script_of, texts[token])))
+        tokens = [token for token in base.tokens if token in base.ids]
+        tokens.sort(key=lambda token: not served.issuperset(map(script_of, texts[token])))
+        gaps = [token for token in base.tokens if token not in base.ids]
         fixed = _fixed(base, algorithm, texts, scripts)
         tolls = {token: _TOLL * weight for token, weight in starts.items()}
-        return removal_order(tokens, uses, tolls, fixed, algorithm.pieces, algorithm.builds_on_pieces)
+        return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, algorithm.builds_on_pieces)
 
 
 def _fixed(base: LoadedTokenizer, algorithm: Algorithm, texts: dict[str, str], scripts: set[str]) -> set[str]:
@@ -57,7 +63,21 @@ def _fixed(base: LoadedTokenizer, algorithm: Algorithm, texts: dict[str, str], s
     emitted = ids_of(base.tokenizer, [rendered_chat(base.settings) or "", *entries])
     ids = {*base.roles.values(), *base.frame[0], *base.frame[1], *(index for row in emitted for index in row)}
     fixed = {*base.added, *(base.tokens[index] for index in ids), *filter(base.spelling.is_byte, base.tokens)}
+    fixed.update(token for token, text in texts.items() if _MARKER.fullmatch(text))
+    if algorithm.params.keep_symbols and not (base.spells_anything or base.byte_level):
+        fixed.update(_symbols(texts))
     return fixed if base.byte_level else fixed.union(filter(is_letter, base.tokens))
+
+
+def _symbols(texts: dict[str, str]) -> list[str]:
+    """The tokens without which a character that any language's text may hold would become unknown."""
+    alone, found = {text for text in texts.values() if len(text) == 1}, []
+    for token, text in texts.items():
+        letter = text.strip()
+        needed = text in alone or letter not in alone  # a base may know a character only after a space
+        if len(letter) == 1 and needed and script_of(letter) in _IN_ANY_TEXT:
+            found.append(token)
+    return found
 
 
 def trimmed_spec(base: LoadedTokenizer, kept: Collection[str]) -> Spec:
@@ -72,13 +92,13 @@ def trimmed_spec(base: LoadedTokenizer, kept: Collection[str]) -> Spec:
         model["vocab"] = ids
     if "merges" in model:
         model["merges"] = [pair for pair in base.merges if all(x in ids for x in (*pair, "".join(pair)))]
-    moved = {base.ids[token]: index for token, index in ids.items()}
+    moved = {base.ids[token]: index for token, index in ids.items() if token in base.ids}
     settings = {key: _renumbered(base.spec[key], moved) for key in ("added_tokens", "post_processor", "padding")}
     return base.spec | settings | {"model": model}
 
 
 def trimmed_config(base: LoadedTokenizer, kept: Iterable[str]) -> dict[str, Any]:
-    moved = {str(base.ids[token]): str(index) for index, token in enumerate(kept)}
+    moved = {str(base.ids[token]): str(index) for index, token in enumerate(kept) if token in base.ids}
     config = {key: value for key, value in base.config.items() if key != "vocab_size"}
     if isinstance(listed := config.get("added_tokens_decoder"), dict):
         config["added_tokens_decoder"] = {moved[old]: token for old, token in listed.items() if old in moved}

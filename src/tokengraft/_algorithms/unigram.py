@@ -12,7 +12,7 @@ from string import printable
 from tokengraft._algorithms.algorithm import DevText, Spec
 from tokengraft._algorithms.bpe import CharacterBpe
 from tokengraft._algorithms.standalone import Standalone
-from tokengraft._learn.alphabet import parse_characters, text_alphabet
+from tokengraft._learn.alphabet import parse_characters
 from tokengraft._learn.lattice import Lattice
 from tokengraft._learn.merge_loop import SpelledWords
 from tokengraft._learn.pool import Pool, pool_words
@@ -49,7 +49,7 @@ class Unigram(Standalone):
 
     def _spelled(self, pool: Pool) -> tuple[list[str], SpelledWords]:
         weights = pool.weights()
-        letters = text_alphabet(pool.words, weights, self.params.limit_alphabet)[0] | {WORD_START}
+        letters = self.alphabet(pool, weights)[0] | {WORD_START}
         letters |= parse_characters(self.params.base_alphabet) | set("" if self.pretrained else printable[:94])
         ids = {ord(letter): index for index, letter in enumerate(sorted(letters))}
         return sorted(letters), spell(pool.words, weights, ids, ids)

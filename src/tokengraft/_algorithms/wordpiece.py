@@ -1,7 +1,7 @@
 """WordPiece: characters in two forms, joined without the second one's prefix, encoded by longest match."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -16,7 +16,7 @@ from tokengraft._learn.pool import Pool
 from tokengraft._learn.spelling import spell
 from tokengraft._support.parallel import side_by_side
 from tokengraft._text.profiles import MAX_WORD_CHARACTERS, TextProfile
-from tokengraft._text.splitting import count_words
+from tokengraft._text.splitting import count_words, library_words
 from tokengraft._text.words import Words
 from tokengraft._tokenizer.vocabulary import Vocabulary, subset
 
@@ -50,16 +50,16 @@ class WordPiece(Standalone):
 
     def _spelled(self, pool: Pool) -> tuple[list[str], SpelledWords]:
         weights = pool.weights()
-        letters, inner = self._alphabet(pool, weights)
+        letters, inner = self._letter_forms(pool, weights)
         first = {ord(letter): index for index, letter in enumerate(letters)}
         later = {ord(letter): len(letters) + index for index, letter in enumerate(inner)}
         as_stock = not (self.profile.loses_no_word or self.pretrained)
         spelled = spell(pool.words, weights, first, later, delete_unknown=as_stock)
         return [*letters, *(self._prefix + letter for letter in inner)], spelled
 
-    def _alphabet(self, pool: Pool, weights: np.ndarray) -> tuple[list[str], list[str]]:
+    def _letter_forms(self, pool: Pool, weights: np.ndarray) -> tuple[list[str], list[str]]:
         """The characters that can start a word, and those that can continue one."""
-        letters, inner = text_alphabet(pool.words, weights, self.params.limit_alphabet)
+        letters, inner = self.alphabet(pool, weights)
         named = parse_characters(self.params.base_alphabet)
         if self.profile.loses_no_word:
             named |= letters | common_characters(covered_scripts(pool, self.params.workers))
@@ -70,6 +70,10 @@ class WordPiece(Standalone):
             more_letters, more_inner = text_alphabet(doubled, doubled.counts, None)
             letters, inner = letters | more_letters, inner | more_inner
         return sorted(letters), sorted(inner)
+
+    def letter_tokens(self, letters: Sequence[str]) -> list[list[str]]:
+        words_of = library_words(self.profile)
+        return [[x, self._prefix + x] if len(words_of(x + x)) == 1 else [x] for x in letters]
 
     def candidates_wanted(self, core: Vocabulary, size: int) -> int:
         """Bekko v1 asks for the final size plus the core's, as the core's own tokens turn up again."""

@@ -1,11 +1,11 @@
 """Whether an extended tokenizer treats the base's own languages as the base does, in `transformers` too."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from tokengraft._analysis.bundled import sample_for, whole_sample
 from tokengraft._params import Params
-from tokengraft._text.languages import base_language
+from tokengraft._text.languages import is_core
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.encoded import ids_of
 from tokengraft._tokenizer.probes import probes
@@ -33,16 +33,25 @@ def changed_lines(base: LoadedTokenizer, ours: LoadedTokenizer, lines: list[str]
     return [line for line, before, after in zip(lines, old, new, strict=True) if before != after]
 
 
-def disturbed_languages(base: LoadedTokenizer, ours: LoadedTokenizer, expected: Iterable[str]) -> list[str]:
-    """The languages of the bundled sample that the base serves, and that are now split in another way."""
+def protected_languages(base: LoadedTokenizer, params: Params) -> dict[str, list[str]]:
+    """The core language and those that the base serves, as far as the recipe keeps them, with their samples."""
+    if not params.keep_core_segmentation:
+        return {}
+    core = params.core_language
+    served = [code for code in served_languages(base) if not is_core(code, params)]
+    found = sample_for(served if params.keep_served_languages else [])
+    return (found | {core: sample_for([core]).get(core, [])}) if core else found
+
+
+def served_languages(base: LoadedTokenizer) -> list[str]:
+    """The languages of the bundled sample that the base spells, in few more tokens than English."""
     if base.family == "unigram" and base.unknown_id is None:
         return []  # it cannot even encode the languages that it lacks
     rows = {code: ids_of(base.tokenizer, lines) for code, lines in whole_sample().items()}
     spelled = {code: ids for code, ids in rows.items() if 2 * sum(base.unknown_id in x for x in ids) <= len(ids)}
     cost = {code: sum(map(len, ids)) for code, ids in spelled.items()}
-    most, known = _SERVED * cost.get("en", min(cost.values(), default=0)), set(map(base_language, expected))
-    served = (code for code in cost if cost[code] <= most and base_language(code) not in known)
-    return [code for code in served if changed_lines(base, ours, whole_sample()[code])]
+    most = _SERVED * cost.get("en", min(cost.values(), default=0))
+    return [code for code in cost if cost[code] <= most]
 
 
 def in_transformers(base: LoadedTokenizer, ours: LoadedTokenizer, params: Params) -> dict[str, str | None]:
@@ -64,7 +73,7 @@ def in_transformers(base: LoadedTokenizer, ours: LoadedTokenizer, params: Params
 
 def opens_alike(base: LoadedTokenizer) -> bool:
     """Whether `AutoTokenizer` on the base's folder would read the file that we read."""
-    return base.path.name == "tokenizer.json" or (
+    return base.path.name in ("tokenizer.json", "vocab.txt") or (
         is_sentencepiece(base.path)
         and "tokenizer_class" in base.config
         and not base.path.with_name("tokenizer.json").exists()

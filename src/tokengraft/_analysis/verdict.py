@@ -1,6 +1,6 @@
 """A run's verdict: what its tokenizer achieves, and the few things that its owner should change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 
@@ -10,6 +10,7 @@ from tokengraft._analysis.merged_words import MINIMAL_PAIRS, confused_pairs
 from tokengraft._analysis.retrieval import AS_TYPED
 from tokengraft._params import Params
 from tokengraft._support.wording import counted, listed, named, percent, quoted
+from tokengraft._text.forms import FORM_NAMES, Form
 from tokengraft._text.languages import base_language, is_core
 from tokengraft._text.names import all_spoken, language_name, over, spoken
 
@@ -43,6 +44,7 @@ class Verdict:
     params: Params
     trained: list[str]  # the languages of the training text
     profile: str | None  # the text profile's name, or None for a base's own
+    other_forms: dict[str, Form] = field(default_factory=dict)  # of training text, where the evaluation's differs
 
     def __post_init__(self) -> None:
         self.text, self.merged = self.analysis.text, self.analysis.measurements[MERGED]
@@ -59,6 +61,7 @@ class Verdict:
     def findings(self) -> list[str]:
         checks = (  # the gravest first
             self._lost_characters,
+            self._unicode_form,
             self._confused_words,
             self._retrieval,
             self._split_regex,
@@ -146,6 +149,17 @@ class Verdict:
         lift = ", or raise `limit_alphabet`" if self.params.limit_alphabet else ""
         return f"{text} Add {listed(missing, 5)} to `base_alphabet`{lift}."
 
+    def _unicode_form(self) -> str | None:
+        if not self.other_forms:
+            return None
+        form = min(self.other_forms.values())
+        alike = [code for code, other in self.other_forms.items() if other == form]
+        return (
+            f"The accents of {all_spoken(alike, 4)} are {FORM_NAMES[form]} ({form}) in the training text, but not "
+            "in the evaluation text, which therefore takes more tokens. More weight will not help: give both "
+            "texts the form that the model will read."
+        )
+
     def _confused_words(self) -> str | None:
         scripts = {self.text.sizes[language].script for language in self.analysis.focus}
         if not (pairs := confused_pairs(self.merged.tokenizer, scripts)):
@@ -199,6 +213,8 @@ class Verdict:
         if not (self.learns and (self.extends or self.is_trained("en"))):
             return None
         for language, premium in self._above("premium_over_english", _PREMIUM).items():
+            if language in self.other_forms:
+                continue
             if split_floor(self.merged.tokenizer, self.text.lines[language]) > _AT_FLOOR:
                 continue
             text = f"{spoken(language)} takes {premium:.2f} times the tokens of English for the same content."
@@ -219,6 +235,8 @@ class Verdict:
 
     def _partial_characters(self) -> str | None:
         for language, share in self._above("partial_token_share", _PARTIAL_TOKENS).items():
+            if language in self.other_forms:
+                continue
             cure = (
                 f"Raise {self.size}"
                 if self.merged.tokenizer.spelling.byte_level
@@ -263,7 +281,8 @@ class Verdict:
         for name, baseline in list(self.analysis.measurements.items())[2:]:
             for language in self.analysis.focus:
                 row = baseline.languages[language]
-                if row["unk_char_share"] <= HEAVY_LOSS and ours[language]["tokens"]:
+                comparable = row["unk_char_share"] <= HEAVY_LOSS and language not in self.other_forms
+                if comparable and ours[language]["tokens"]:
                     savings.append((1 - row["tokens"] / ours[language]["tokens"], name, language))
         saving, name, language = max(savings, default=(0, "", ""))
         if saving <= _BASELINE_SAVING:

@@ -7,7 +7,6 @@ from typing import Any
 from tokengraft._params import Params, load_params, read_by
 from tokengraft._pipeline.stage import Stage
 from tokengraft._runs import layout
-from tokengraft._steps.new_languages import with_languages_of_data
 from tokengraft._support.progress import say
 
 Place = str | PathLike[str]  # a run is one too
@@ -18,7 +17,7 @@ def absolute(place: Place) -> Path:
 
 
 def recipe_and_folder(recipe: Place, out: Place | None, parameters: dict[str, Any]) -> tuple[Params, Path]:
-    params = with_languages_of_data(load_params(fspath(recipe), parameters), parameters)
+    params = load_params(fspath(recipe), parameters)
     repeated = layout.repeated_run(fspath(recipe))
     name = f"{repeated.name}-repeat" if repeated else params.recipe_id
     return params, layout.run_folder(name, None if out is None else fspath(out))

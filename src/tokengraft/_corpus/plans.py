@@ -69,7 +69,9 @@ def find_by_language(where: str, params: Params, *splits: str) -> tuple[Listing,
     ]
     apart = {item.path for item in tables}
     listing.found = [item for item in listing.found if item.path not in apart]
-    given = set(params.languages) or {source.language for source in params.sources}
+    # A base may be extended with any language, so the sources that `data` replaces say nothing of it.
+    sources = [] if params.base_tokenizer and params.data else params.sources
+    given = set(params.languages) or {source.language for source in sources}
     fallback = given.pop() if len(given) == 1 else UNDETERMINED
     if listing.found:
         name_languages(listing, fallback, params.document == "file")

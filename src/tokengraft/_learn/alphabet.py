@@ -76,14 +76,18 @@ def text_alphabet(words: Words, weights: np.ndarray, limit: int | None) -> tuple
 
 
 def covered_scripts(pool: Pool, workers: int | None = None) -> set[str]:
-    def covered(share: Share) -> list[str]:
-        totals, _ = replace(pool.words.take(share.numbers), counts=share.amounts).character_counts()
-        scripts: Counter[str] = Counter()
-        for point in np.flatnonzero(totals).tolist():
-            scripts[script_of(chr(point))] += int(totals[point])
-        return [script for script, total in scripts.items() if total >= _COVERED_SHARE * share.characters]
+    def covered(share: Share) -> set[str]:
+        return main_scripts(replace(pool.words.take(share.numbers), counts=share.amounts).character_counts()[0])
 
     return set().union(*ordered_map(covered, pool.shares.values(), workers))
+
+
+def main_scripts(totals: np.ndarray) -> set[str]:
+    """The scripts that one language's text is written in, from how often each code point occurs in it."""
+    scripts: Counter[str] = Counter()
+    for point in np.flatnonzero(totals).tolist():
+        scripts[script_of(chr(point))] += int(totals[point])
+    return {script for script, total in scripts.items() if total >= _COVERED_SHARE * scripts.total()}
 
 
 def common_characters(scripts: Iterable[str]) -> set[str]:

@@ -162,4 +162,4 @@ def _notes(rows: RowMap, result: Checkpoint) -> list[str]:
             result.kind == "encoder-decoder"
         ),
     }
-    return [note for note, applies in notes.items() if applies] + list(filter(None, [result.tokenizer.overruled]))
+    return [note for note, applies in notes.items() if applies]

@@ -64,7 +64,7 @@ class Checkpoint:
 
     @cached_property
     def tokenizer(self) -> LoadedTokenizer:
-        if not (self.root / "tokenizer.json").is_file() and not any(self.root.glob("*.model")):
+        if not any(any(self.root.glob(name)) for name in ("tokenizer.json", "vocab.txt", "*.model")):
             raise InputError(
                 f"{self.name} has no tokenizer.json, so nothing says which token each row belongs to. "
                 "Save the model's own tokenizer into its folder, with save_pretrained."

@@ -26,6 +26,13 @@ _COUNT_FROM_PADDING = {
 
 def write_model(base: Checkpoint, rows: RowMap, folder: Path) -> Checkpoint:
     """The base with one row for each token of the new tokenizer, and no padding."""
+    family = base.config.get("model_type")
+    if rows.new.overruled_beside(family):
+        raise InputError(
+            f"Beside a model of type {family}, AutoTokenizer forces that type's own normalizer and split regex, "
+            "and would give other ids than this tokenizer. Extend or trim the model's own tokenizer, without "
+            "mark_aware."
+        )
     root = folder / base.root.relative_to(base.folder)
     changed = {tensor.name: (len(rows.source), _rows(base, tensor, rows)) for tensor in base.by_token}
     configs = {name: _renumbered(base.settings(name), rows) for name in ("config.json", "generation_config.json")}

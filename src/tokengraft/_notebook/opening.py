@@ -14,7 +14,6 @@ from tokengraft._pipeline.checks import check_own_files
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder, open_finished
 from tokengraft._steps.dropping import with_spelled_drops
-from tokengraft._steps.new_languages import with_languages_of_data
 from tokengraft._support.output import recover, unstaged
 from tokengraft._support.progress import in_notebook, say
 from tokengraft._support.wording import named
@@ -32,7 +31,7 @@ def open_run(parameters: dict[str, Any]) -> Run:
     saved = read_recipe(folder / layout.PARAMS_FILE) if (folder / layout.PARAMS_FILE).is_file() else {}
     if recipe and saved.get("recipe_id") != recipe_id:  # the folder is being given over to another recipe
         saved = {}
-    params = with_languages_of_data(load_params(path, saved, given), given)
+    params = load_params(path, saved, given)
     if "drop_tokens" in given and params.drop_tokens:  # they add to the run's edits, unless there are none
         entries = [*saved.get("drop_tokens", ()), *params.drop_tokens]
         params = with_spelled_drops(params.model_copy(update={"drop_tokens": entries}))

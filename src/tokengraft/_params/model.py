@@ -117,12 +117,17 @@ class Params(Model):
     """Tokens to add to the base. It takes the place of `vocab_size`."""
     keep_tokens: Size | None = _in("Extending a pretrained tokenizer", "core")
     """Trim the base to this many tokens, those that its text needs most. `new_tokens` may then be unset."""
-    keep_languages: Annotated[list[Language], AsList] = _in("Extending a pretrained tokenizer", "core", [])
-    """Languages of the base, besides the core language, whose text must be split as before."""
+    keep_symbols: bool = _in("Extending a pretrained tokenizer", "core", True)
+    """Whether trimming keeps the emoji, signs and Latin letters of a base that has no byte fallback."""
     keep_core_segmentation: bool = _in("Extending a pretrained tokenizer", "core", True)
-    """Add only tokens that hold a character outside the core language's alphabet."""
+    """Add only tokens that the core language hardly ever holds. `false` also lifts `keep_served_languages`."""
+    keep_served_languages: bool = _in("Extending a pretrained tokenizer", "extension", True)
+    """Protect the other languages that the base serves too, unless the new tokens are learned from them."""
+    keep_languages: Annotated[list[Language], AsList] = _in("Extending a pretrained tokenizer", "core", [])
+    """Languages whose text must be split exactly as before. Each new token holds a character that they lack."""
     core_alphabet: Text = _in("Extending a pretrained tokenizer", "core", "")
-    """Letters of the core language beyond ASCII, written as for `base_alphabet`."""
+    """Letters of the core language beyond ASCII, written as for `base_alphabet`. Text made of these is split
+    exactly as before."""
     mark_aware: bool = _in("Extending a pretrained tokenizer", "corpus", False)
     """Change the base's split regex so that it no longer cuts words at combining marks."""
 

@@ -10,6 +10,9 @@ from tokengraft._export.exporting import refusals, target_for, write_checked
 from tokengraft._export.report import Report
 from tokengraft._runs.folder import RunFolder
 from tokengraft._steps import evaluation
+from tokengraft._steps.weighting import other_forms
+from tokengraft._support.errors import InputError
+from tokengraft._text.forms import Form
 from tokengraft._text.languages import is_core
 
 _DOCUMENTS_PER_SOURCE = 200
@@ -27,10 +30,21 @@ def build_analysis(run: RunFolder, folder: Path, text: EvaluationText | None = N
     result.subject, result.bare_core = MERGED, params.base_tokenizer is None
     result.english_core = bool(params.base_tokenizer or params.english_core_size) and is_core("en", params)
     result.focus = evaluation.in_focus(text, trained)
-    verdict = Verdict(result, params, trained, run.inputs.blueprint.profile_name)
+    verdict = Verdict(result, params, trained, run.inputs.blueprint.profile_name, _other_forms(run, text))
     result.findings, result.headline = verdict.findings(), verdict.headline()
     result.save(folder)
     return result
+
+
+def _other_forms(run: RunFolder, text: EvaluationText) -> dict[str, Form]:
+    """Where the tokenizer tells the two forms apart, the languages whose training text has the other one."""
+    normalizer = run.tokenizer().tokenizer.normalizer
+    if normalizer and normalizer.normalize_str("e\u0301") == normalizer.normalize_str("\u00e9"):
+        return {}
+    try:
+        return other_forms(run.inputs.corpus, text.lines)
+    except InputError:  # a run that has moved away from its text can still be measured
+        return {}
 
 
 def export_formats(run: RunFolder) -> list[str]:

@@ -1,6 +1,8 @@
 """What the user must know about an extended base: as notes after training, and as the checks of `verify`."""
 
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,14 @@ from typing import Any
 from tokengraft._algorithms.blueprint import Blueprint
 from tokengraft._analysis import fidelity
 from tokengraft._analysis.bundled import sample_for
+from tokengraft._corpus import read_texts
 from tokengraft._params import Params
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import sha256_file
 from tokengraft._support.wording import named
-from tokengraft._tokenizer import load_tokenizer
+from tokengraft._text.languages import base_language, is_core
+from tokengraft._text.scripts import SHARED_SCRIPTS, script_of
+from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
 
 Checks = dict[str, bool | None]  # each claim and whether it holds, or None and why it is not checked
 
@@ -22,12 +27,9 @@ def notes(blueprint: Blueprint, folder: Path, trained: Iterable[str]) -> list[st
     if not base:
         return []
     ours, found = load_tokenizer(folder), []
-    expected = [*trained, *params.keep_languages, *filter(None, [params.core_language])]
-    if not params.keep_tokens and (others := fidelity.disturbed_languages(base, ours, expected)):
-        found.append(
-            f"The new tokens also change how {named(others, 12)} text is split. If the model must keep its "
-            f"segmentation there, set keep_languages={','.join([*params.keep_languages, *others])}."
-        )
+    losses = _dropped_scripts(params, ours) if params.keep_tokens else _changes(base, ours, params, trained)
+    if losses:
+        found.append(losses)
     is_qwen = base.tokenizer_class.startswith("Qwen2") and "model_type" not in base.config
     if warning := ours.overruled_beside("qwen2") if is_qwen and params.mark_aware else ours.overruled:
         found.append(warning)
@@ -37,6 +39,44 @@ def notes(blueprint: Blueprint, folder: Path, trained: Iterable[str]) -> list[st
             "Run `tokengraft verify` with transformers installed, to compare this folder with it."
         )
     return found
+
+
+def _dropped_scripts(params: Params, ours: LoadedTokenizer) -> str | None:
+    """The scripts that the whole base spelled, and the trimmed one does not."""
+    if ours.spells_anything:
+        return None
+    base = load_tokenizer(str(params.base_tokenizer))
+    gone = (token.removeprefix(base.spelling.prefix) for token in base.ids if token not in ours.ids)
+    letters = Counter(script_of(token) for token in gone if len(token) == 1)
+    scripts = [script.replace("_", " ") for script, _ in letters.most_common() if script not in SHARED_SCRIPTS]
+    if not scripts:
+        return None
+    return (
+        f"Letters of these scripts were dropped, and now become the unknown token: {named(scripts, 40)}. "
+        "To keep a script, add text in it."
+    )
+
+
+def _changes(base: LoadedTokenizer, ours: LoadedTokenizer, params: Params, trained: Iterable[str]) -> str | None:
+    """How many lines of the base's own languages are now split in another way."""
+    new = {base_language(code) for code in trained if not is_core(code, params)}
+    known = [*fidelity.served_languages(base), *params.keep_languages, *filter(None, [params.core_language])]
+    own = set(map(base_language, known)) - new
+    texts, origin = sample_for(own), "the bundled sample"
+    if params.eval_data:
+        with suppress(InputError):  # training does not need it
+            texts, origin = read_texts(params.eval_data, params), "eval_data"
+    changed = {}
+    for code, lines in texts.items():
+        if base_language(code) in own and (count := len(fidelity.changed_lines(base, ours, lines))):
+            changed[code] = f"{count:,} of {len(lines):,} in {code}"
+    if not changed:
+        return None
+    kept = ",".join([*params.keep_languages, *changed])
+    return (
+        f"The new tokens change how some lines of {origin} are split: {named(changed.values(), 12)}. "
+        f"To allow no change, at a cost in tokens, set keep_languages={kept}."
+    )
 
 
 def checks(params: Params, folder: Path, manifest: dict[str, Any]) -> Checks:

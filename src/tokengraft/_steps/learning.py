@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from tokengraft._algorithms.algorithm import Algorithm, DevText
 from tokengraft._algorithms.blueprint import Blueprint
+from tokengraft._algorithms.fitting import fitted
 from tokengraft._algorithms.required import required_words
+from tokengraft._analysis.fidelity import protected_languages
 from tokengraft._corpus import Corpus
 from tokengraft._corpus.discovery import HOW_TO_NAME
 from tokengraft._learn.parity import at_parity, levels_to, next_tilts, spread
@@ -38,7 +40,7 @@ from tokengraft._tokenizer.vocabulary import (
 
 _FILE = "vocabulary.json"
 _LEARN_PARAMETERS = ("min_frequency", "limit_alphabet", "base_alphabet", "equal_languages", "damp_counts")
-_ON_A_BASE = ("keep_core_segmentation", "core_alphabet", "keep_languages")
+_ON_A_BASE = ("keep_core_segmentation", "keep_served_languages", "core_alphabet", "keep_languages")
 _SELECT_PARAMETERS = ("candidate_factor", "fairness", "target_compression", "min_token_uses")
 
 
@@ -96,6 +98,7 @@ class Learner:
             "factors": self.factors,
             "wanted": algorithm.candidates_wanted(self.start, max(self._room, 0)) + len(self.banned),
             "banned": fingerprint(sorted(self.banned)),
+            "letters": algorithm.letters and fingerprint(sorted(algorithm.letters)),
         }
 
     @cached_property
@@ -249,7 +252,13 @@ def extension_learner(
             f"Add another language, or set {way_out}."
         )
     languages = sorted({source.language for source in sources})
-    factors, dev = factors_of(params, corpus, languages), dev_text(params, languages)
+    factors, dev = factors_of(params, corpus, languages), dev_text(params, corpus, languages)
+    if blueprint.base:
+        listing = replace(blueprint.algorithm, banned=banned, required=required)
+        taken = joined(start, listing.requiring(start))
+        protected = protected_languages(blueprint.base, params)
+        algorithm = fitted(blueprint, taken, partial(by_language, sources), protected)
+        blueprint = replace(blueprint, algorithm=algorithm)
     return Learner(
         blueprint, start, blueprint.size, blueprint.size_parameter, sources, factors, dev, cache, banned, required
     )

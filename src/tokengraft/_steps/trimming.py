@@ -16,7 +16,7 @@ from tokengraft._support.files import fingerprint, read_json, sha256_file, write
 from tokengraft._text.splitting import add_up, count_lines
 from tokengraft._tokenizer import LoadedTokenizer
 
-_VERSION = 1
+_VERSION = 2
 
 
 def tokens_to_keep(inputs: Inputs, counts: Counts) -> list[str]:
@@ -37,7 +37,7 @@ def tokens_to_keep(inputs: Inputs, counts: Counts) -> list[str]:
 def removal_order(inputs: Inputs, base: LoadedTokenizer, counts: Counts) -> list[str]:
     params, algorithm = inputs.params, inputs.blueprint.algorithm
     languages = sorted({source.language for source in counts.sources})
-    factors, dev = factors_of(params, inputs.corpus, languages), dev_text(params, languages)
+    factors, dev = factors_of(params, inputs.corpus, languages), dev_text(params, inputs.corpus, languages)
 
     def build(folder: Path) -> dict[str, Any]:
         words = (
@@ -48,7 +48,7 @@ def removal_order(inputs: Inputs, base: LoadedTokenizer, counts: Counts) -> list
         write_json(folder / "order.json", order_of_removal(base, algorithm, pool), indent=None)
         return {}
 
-    key = params.pick("equal_languages", "damp_counts", "required_tokens") | {
+    key = params.pick("equal_languages", "damp_counts", "required_tokens", "keep_symbols") | {
         "version": _VERSION,
         "base": [sha256_file(base.path), fingerprint(base.config)],
         "counts": [[source.language, source.key] for source in counts.sources],
@@ -64,6 +64,6 @@ def trimmed(base: LoadedTokenizer, kept: Sequence[str], cache: Cache) -> LoadedT
         write_json(folder / "tokenizer.json", trimmed_spec(base, set(kept)), indent=None)
         return {}
 
-    inputs = {"version": _VERSION, "base": sha256_file(base.path), "kept": fingerprint(list(kept))}
+    inputs = {"version": _VERSION, "base": sha256_file(base.path), "kept": fingerprint([list(kept), base.config])}
     path = cache.get("trimmed", inputs, build).folder / "tokenizer.json"
     return replace(base, path=path, config=trimmed_config(base, kept))

@@ -1,12 +1,16 @@
 """Each language's weight in learning, and the dev text that tuning measures it on."""
 
+from unicodedata import normalize
+
 from tokengraft._algorithms.algorithm import DevText
 from tokengraft._corpus import Corpus, dominant_script, read_texts
 from tokengraft._learn.pool import group_factors
 from tokengraft._params import Params
 from tokengraft._support.errors import InputError
-from tokengraft._text.languages import base_language
+from tokengraft._text.forms import Form, form_of
+from tokengraft._text.languages import base_language, same_language
 
+_SAMPLE_ROWS = 1000
 # Bekko v1's script groups. Any other language joins the group of its dominant script.
 _GROUPS = {
     "Arabic": "ar fa",
@@ -44,8 +48,25 @@ def _script_group(language: str, corpus: Corpus) -> str:
     return next((group for group, scripts in _SCRIPTS_IN_GROUP.items() if script in scripts.split()), script)
 
 
-def dev_text(params: Params, languages: list[str]) -> DevText:
-    """The dev lines of each trained language, under the name that it has in training."""
+def dev_text(params: Params, corpus: Corpus, languages: list[str]) -> DevText:
+    """The dev lines of each trained language, under the name and in the Unicode form that it has in training."""
+    dev = _dev_lines(params, languages)
+    forms = other_forms(corpus, dev)
+    return dev | {code: [normalize(form, line) for line in dev[code]] for code, form in forms.items()}
+
+
+def other_forms(corpus: Corpus, texts: DevText) -> dict[str, Form]:
+    """The languages of `texts` whose training text has the other Unicode form, and that form."""
+    found = {}
+    for language, lines in texts.items():
+        sources = [source for source in corpus.sources if same_language(source.language, language)]
+        trained = form_of(text for source in sources for text in source.first_rows(_SAMPLE_ROWS).texts())
+        if trained and form_of(lines) not in (trained, None):
+            found[language] = trained
+    return found
+
+
+def _dev_lines(params: Params, languages: list[str]) -> dict[str, list[str]]:
     if not params.dev_data:
         return {}
     texts = read_texts(params.dev_data, params)

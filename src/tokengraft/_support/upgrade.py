@@ -21,6 +21,13 @@ def parameters(values: dict[str, Any]) -> dict[str, Any]:
     is_bpe = values.get("algorithm") in ("bpe", "byte_bpe") and not values.get("base_tokenizer")
     if is_bpe and "written_in" not in values:
         values = values | {"fairness": 0}  # it had no effect on BPE
+    if values.get("keep_tokens"):
+        values = {"keep_symbols": False} | values
+    if values.get("base_tokenizer") and values.get("new_tokens") and values.get("keep_core_segmentation", True):
+        values = {"keep_served_languages": False} | values
+        core, kept = values.get("core_language", "en"), values.get("keep_languages") or []
+        if core and isinstance(kept, list) and core not in kept and not values.get("core_alphabet"):
+            values["keep_languages"] = [*kept, core]  # the core language was protected by its alphabet
     return values
 
 
@@ -89,12 +96,16 @@ def is_whole_run(run: Path, tokenizer: Path, params: Any) -> bool:
         recorded = {
             "format_version": 1,
             "stages_sha256": fingerprint([[stage["inputs"], stage["sha256"]] for stage in stages]),
-            "parameters_sha256": fingerprint(_chosen(params)),
             **params.pick("recipe_id", "rows_per_language", "english_rows_per_source", "script_balanced"),
             **_sizes(params, manifest),
         }
         same_text = [x["sha256"] for x in corpus["sources"]] == [x["sha256"] for x in manifest["sources"]]
-        return same_text and all(manifest.get(key, value) == value for key, value in recorded.items())
+        same_parameters = "parameters_sha256" not in manifest or manifest["parameters_sha256"] in _hashes(params)
+        return (
+            same_text
+            and same_parameters
+            and all(manifest.get(key, value) == value for key, value in recorded.items())
+        )
     return False
 
 
@@ -115,5 +126,9 @@ keep_tokens keep_languages keep_core_segmentation core_alphabet mark_aware speci
 eos_token pad_token chat_template max_length"""
 
 
-def _chosen(params: Any) -> dict[str, Any]:
-    return params.model_dump(mode="json", include=set(_HASHED.split()), exclude_defaults=True)
+def _hashes(params: Any) -> list[str]:
+    """With and without the core language that `parameters` adds to `keep_languages`."""
+    others = [code for code in params.keep_languages if code != params.core_language]
+    variants = (params, params.model_copy(update={"keep_languages": others}))
+    names = set(_HASHED.split())
+    return [fingerprint(each.model_dump(mode="json", include=names, exclude_defaults=True)) for each in variants]

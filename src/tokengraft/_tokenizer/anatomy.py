@@ -14,6 +14,7 @@ from tokengraft._support.files import read_json
 from tokengraft._support.limits import MAX_VOCAB_SIZE
 from tokengraft._text.byte_level import BYTE_CHARACTERS, FALLBACK_BYTES
 from tokengraft._text.profiles import Component, is_byte_level, steps_of
+from tokengraft._tokenizer.bert_vocab import VOCAB_FILE, read_bert_vocab
 from tokengraft._tokenizer.classes import BY_MODEL_TYPE, DEFAULTS, FORCED, GENERIC
 from tokengraft._tokenizer.sentencepiece import is_sentencepiece, read_sentencepiece
 from tokengraft._tokenizer.settings import LEGACY, ROLES, content, numbered_tokens, special_tokens
@@ -39,7 +40,7 @@ class Unfit(Exception):
 @dataclass(frozen=True)
 class LoadedTokenizer:
     name: str  # a short label for tables
-    path: Path  # its tokenizer.json, or its SentencePiece model
+    path: Path  # its tokenizer.json, its SentencePiece model or its vocab.txt
     config: dict[str, Any]  # tokenizer_config.json, filled in from the files beside it
     repository: str | None = None  # on the Hub, if it came from there
 
@@ -50,7 +51,7 @@ class LoadedTokenizer:
 
     @cached_property
     def _opened(self) -> tuple[Tokenizer, dict[str, int]]:
-        tokenizer = read_sentencepiece(self.path, self.config) if is_sentencepiece(self.path) else _read(self.path)
+        tokenizer = _read(self.path, self.config)
         tokenizer.no_truncation()
         tokenizer.no_padding()
         # transformers adds the tokens that only the settings name, and the model has rows for them.
@@ -68,7 +69,7 @@ class LoadedTokenizer:
     @cached_property
     def _saved(self) -> dict[str, Any]:
         """What the library does not keep of the file."""
-        saved = {} if is_sentencepiece(self.path) else read_json(self.path)
+        saved = {} if is_sentencepiece(self.path) or self.path.name == VOCAB_FILE else read_json(self.path)
         return {key: saved.get(key) for key in ("truncation", "padding", "added_tokens")}
 
     @cached_property
@@ -166,6 +167,13 @@ class LoadedTokenizer:
         return Spelling(self.tokenizer, self.byte_level, self.ids)
 
     @cached_property
+    def spells_anything(self) -> bool:
+        """Whether it has a token for each byte, so that no text is lost."""
+        if self.family == "unigram" and self.model.get("byte_fallback"):
+            return all(token in self.ids for token in FALLBACK_BYTES)
+        return _spells_anything(self.tokenizer)
+
+    @cached_property
     def unknown_id(self) -> int | None:
         """The id that the model gives to text it cannot spell, or None if it can spell anything."""
         if self.family == "unigram":
@@ -230,7 +238,11 @@ class LoadedTokenizer:
         return any(token in text for token in self.added)
 
 
-def _read(path: Path) -> Tokenizer:
+def _read(path: Path, config: dict[str, Any]) -> Tokenizer:
+    if is_sentencepiece(path):
+        return read_sentencepiece(path, config)
+    if path.name == VOCAB_FILE:
+        return read_bert_vocab(path, config)
     try:
         return Tokenizer.from_file(str(path))
     except Exception as error:  # the library raises nothing narrower

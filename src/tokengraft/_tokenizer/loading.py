@@ -11,6 +11,7 @@ from tokengraft._support.output import recover, unstaged
 from tokengraft._support.progress import say_once, working
 from tokengraft._support.snapshots import fetch
 from tokengraft._tokenizer.anatomy import LoadedTokenizer
+from tokengraft._tokenizer.bert_vocab import VOCAB_FILE, is_bert
 from tokengraft._tokenizer.sentencepiece import is_sentencepiece, keeps_ids, own_settings
 from tokengraft._tokenizer.settings import FILES, read_settings
 
@@ -29,7 +30,7 @@ def load_tokenizer(where: str | Path) -> LoadedTokenizer:
     if path.exists():
         path = _local_file(path.resolve() if path.is_dir() else path.parent.resolve() / path.name)
         folder = unstaged(path.parent.parent if path.parent.name == "tokenizer" else path.parent)
-        name = folder.name if path.stem == "tokenizer" else path.stem
+        name = folder.name if path.stem == "tokenizer" or path.name == VOCAB_FILE else path.stem
     elif _HUB_NAME.fullmatch(str(where)) and path.suffix not in (".json", ".model"):
         with working(f"Fetching {where}"):
             name, path = str(where), _main_file(_download(str(where)), str(where))
@@ -43,6 +44,8 @@ def load_tokenizer(where: str | Path) -> LoadedTokenizer:
             f"{path} is a rank file, which tokengraft does not read. Use the model's tokenizer.json, or "
             "make one with transformers: convert_tiktoken_to_fast for tiktoken, AutoTokenizer for tekken.json."
         )
+    if path.name == VOCAB_FILE and not is_bert(config):
+        raise InputError(f"{name} has only {VOCAB_FILE}, and no config says that it is BERT's. {_convert(where)}")
     if not is_sentencepiece(path):
         return LoadedTokenizer(name, path, config, repository)
     if not keeps_ids(config):
@@ -65,7 +68,7 @@ def _local_file(path: Path) -> Path:
 
 def _main_file(folder: Path, where: str | Path) -> Path:
     others = sorted(folder.glob("*.model"))
-    for candidate in (*(folder / name for name in _MAIN_FILES), *others * (len(others) == 1)):
+    for candidate in (*(folder / name for name in _MAIN_FILES), *others * (len(others) == 1), folder / VOCAB_FILE):
         if candidate.is_file():
             return candidate
     raise InputError(
@@ -94,4 +97,5 @@ def check_own(run: Path, folder: Path) -> None:
 
 def _download(name: str) -> Path:
     """The repository's listing names its files, so that a failed download is never taken for an absence."""
-    return fetch(name, "its tokenizer could not be fetched", progress=False, allow_patterns=[*_MAIN_FILES, *FILES])
+    files = [*_MAIN_FILES, VOCAB_FILE, *FILES]
+    return fetch(name, "its tokenizer could not be fetched", progress=False, allow_patterns=files)
