@@ -1,5 +1,4 @@
 from itertools import product
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 from support import needs
 from support.tiny_tokenizers import byte_bpe, character_bpe, sample_lines, saved, wordpiece
 
-from tokengraft._analysis import reachability
 from tokengraft._analysis.partial_characters import completions
 from tokengraft._analysis.reachability import unreachable
 from tokengraft._text.profiles import QWEN35_REGEX
@@ -18,8 +16,7 @@ def unreachable_tokens(loaded):
     """The search gives the same with our own encoder as with the library's."""
     ids = range(loaded.tokenizer.get_vocab_size())
     found = unreachable(loaded, ids)
-    with patch.object(reachability, "_BULK_TEXTS", 1):
-        assert unreachable(loaded, ids, word_encoder(loaded.tokenizer)) == found
+    assert unreachable(loaded, ids, word_encoder(loaded.tokenizer)) == found
     return set(map(loaded.tokenizer.id_to_token, found))
 
 

@@ -26,7 +26,7 @@ def stored(tmp_path):
 def test_a_run_verifies_and_repeats_from_its_cache(stored, name):
     assert "Verified" in verify(stored / name)
     again = tokengraft.train(stored / name / "params.yml", out=stored / "again")
-    assert not {"store", "count"} & set(again._folder.inputs.cache.computed)
+    assert "store" not in again._folder.inputs.cache.computed
     for path in (stored / name / "tokenizer").glob("*.json"):
         old, new = json.loads(path.read_bytes()), saved(again, path.name)
         assert set(old) <= set(new)

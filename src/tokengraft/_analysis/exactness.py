@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.encoded import encode, encodings
+from tokengraft._tokenizer.encoded import encode, ids_of
 
 LONGEST_RUN = 64
 _DIGIT = re.compile("[0-9]").search
@@ -24,7 +24,7 @@ def changed_by_round_trip(
     tokenizer: LoadedTokenizer, texts: list[str], rows: list[list[int]] | None = None
 ) -> list[tuple[str, str]]:
     """The texts that decode to something else, each with what it becomes. `rows` are their ids, if at hand."""
-    rows = rows or [encoding.ids for encoding in encodings(tokenizer, texts, with_offsets=False)]
+    rows = rows or ids_of(tokenizer.tokenizer, texts)
     decoded = tokenizer.tokenizer.decode_batch(rows, skip_special_tokens=False)
     return [(text, back) for text, back in zip(texts, decoded, strict=True) if text != back]
 

@@ -7,7 +7,7 @@ token is tried alone, and those still unseen are then tried after and before oth
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import compress, islice, pairwise
+from itertools import islice, pairwise
 
 from tokenizers import models
 
@@ -15,11 +15,10 @@ from tokengraft._analysis.partial_characters import completions
 from tokengraft._text.byte_level import is_whole
 from tokengraft._text.texts import Texts
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.by_word import WordEncoder
-from tokengraft._tokenizer.encoded import encode
+from tokengraft._tokenizer.by_word import WordEncoder, encode_all
 
 _ROUNDS = (1, 3, 12, 48, 448, 3584)  # texts tried for each token that is still unseen
-_WORDS_PER_TEXT, _BULK_TEXTS = 100, 100
+_WORDS_PER_TEXT = 100
 _SURROUNDINGS = [("\n", ""), ("", ""), ("", "a"), ("0", "0"), ("a", ""), (".", ""), (" ", ""), ("", " a")]
 
 
@@ -40,11 +39,7 @@ def unreachable(tokenizer: LoadedTokenizer, ids: Iterable[int], encoder: WordEnc
 
 
 def _emitted(tokenizer: LoadedTokenizer, encoder: WordEncoder | None, texts: list[str]) -> set[int]:
-    if not encoder or len(texts) < _BULK_TEXTS:
-        return set(encode(tokenizer, texts).ids.tolist())
-    rows, declined = encoder(Texts.from_texts(texts))
-    rest = _emitted(tokenizer, None, list(compress(texts, declined)))
-    return rest.union(rows.ids[~declined.repeat(rows.lengths)].tolist())
+    return set(encode_all(tokenizer.tokenizer, encoder, Texts.from_texts(texts)).ids.tolist())
 
 
 class _Search:

@@ -1,6 +1,6 @@
 """How often a text emits each token, from its word counts alone."""
 
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -10,9 +10,9 @@ from tokengraft._support.parallel import ordered_map
 from tokengraft._support.progress import bar
 from tokengraft._text.words import Words
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.by_word import word_encoder
+from tokengraft._tokenizer.by_word import encode_all, word_encoder
 
-_WORDS_PER_TEXT, _WORDS_PER_BATCH = 256, 2**16
+_WORDS_PER_BATCH = 2**16
 
 
 def token_uses(tokenizer: LoadedTokenizer, texts: list[Words]) -> np.ndarray:
@@ -29,25 +29,9 @@ def token_uses(tokenizer: LoadedTokenizer, texts: list[Words]) -> np.ndarray:
         for row, words in zip(uses, texts, strict=True)
         for at in range(0, len(words), _WORDS_PER_BATCH)
     ]
-    encoded = ordered_map(encoder, (x for _, x in batches), workers=2) if encoder else [None] * len(batches)
+    encoded = ordered_map(partial(encode_all, bare, encoder), (batch for _, batch in batches), workers=2)
     with bar("Counting each token's uses", total, "word") as progress:
-        for (row, batch), result in zip(batches, encoded, strict=True):
-            left = batch
-            if result:
-                rows, declined = result
-                sure = ~declined.repeat(rows.lengths)
-                np.add.at(row, rows.ids[sure], batch.counts.repeat(rows.lengths)[sure])
-                left = batch.take(np.flatnonzero(declined))
-            _add_by_library(row, bare, left)
+        for (text_uses, batch), rows in zip(batches, encoded, strict=True):
+            np.add.at(text_uses, rows.ids, batch.counts.repeat(rows.lengths))
             progress.update(len(batch))
     return uses
-
-
-def _add_by_library(uses: np.ndarray, bare: Tokenizer, words: Words) -> None:
-    words = words.take(np.argsort(words.counts, kind="stable"))  # words that share a text share a count
-    changes = np.flatnonzero(np.diff(words.counts)) + 1
-    spans = pairwise(sorted({*range(0, len(words), _WORDS_PER_TEXT), *changes.tolist(), len(words)}))
-    parts = [words.part(*span) for span in spans]
-    rows = bare.encode_batch_fast([part.texts() for part in parts], is_pretokenized=True)
-    for part, row in zip(parts, rows, strict=True):
-        np.add.at(uses, np.array(row.ids, np.int64), part.counts[0])

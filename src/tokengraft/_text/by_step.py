@@ -59,7 +59,7 @@ def encoding_steps(profile: TextProfile) -> list[Step] | None:
     steps: list[Step] | None
     if treats_units_alone(normalizers) and cutters[:1] == [{"type": "BertPreTokenizer"}]:
         later = _steps([], cutters[1:]) if all(x["type"] not in _SPELLERS for x in cutters) else None
-        first = TextProfile(profile.normalizer, cutters[0], "units").library()
+        first = TextProfile(profile.normalizer, cutters[0]).library()
         steps = None if later is None else unit_steps(first, False, None) + later
     else:
         steps = _steps(normalizers, cutters)
@@ -129,7 +129,7 @@ class LibraryCut:
 
 
 def normalizing_step(step: Component) -> Step:
-    normalize = TextProfile(step, None, "library").library().normalizer.normalize_str
+    normalize = TextProfile(step, None).library().normalizer.normalize_str
     match step:
         case {"type": kind} if kind in _BY_UNIT:
             return UnitNormalizer(normalize)
@@ -146,7 +146,7 @@ def normalizing_step(step: Component) -> Step:
 
 
 def _cutter(step: Component) -> Step:
-    cut = TextProfile(None, step, "library").library().pre_tokenizer.pre_tokenize_str
+    cut = TextProfile(None, step).library().pre_tokenizer.pre_tokenize_str
 
     def kind(character: str) -> int:
         """Two letters stand in for its neighbours."""

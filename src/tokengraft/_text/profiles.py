@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
 from tokengraft._params import Params
 from tokengraft._text.own_regex import check_regex
@@ -54,9 +54,9 @@ def _replace(regex: str, content: str) -> Component:
 
 
 _ODD_WHITESPACE = _replace(r"[\u000b\u000c\u001c-\u001f\u0085]", " ")  # which cleaning would delete
-_BERT_SPLIT = {"type": "BertPreTokenizer"}
+BERT_SPLIT = {"type": "BertPreTokenizer"}
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False, "use_regex": True}
-_SPACE_MARKS = [
+SPACE_MARKS = [
     {"type": "Prepend", "prepend": WORD_START},
     {"type": "Replace", "pattern": {"String": " "}, "content": WORD_START},
 ]
@@ -68,8 +68,6 @@ class TextProfile:
 
     normalizer: Component | None
     pre_tokenizer: Component | None
-    # Which of ours gives the library's words. `library` follows its steps, each as quickly as we know how.
-    splitter: Literal["units", "regex", "spaces", "library"]
     collapse_whitespace: bool = False
     # Whether the saved pre-tokenizer also cuts words at unknown characters and at MAX_WORD_CHARACTERS.
     loses_no_word: bool = False
@@ -107,37 +105,26 @@ def named_profile(name: str, params: Params) -> TextProfile:
     match name:
         case "bert":
             normalizer = _bert_normalizer(clean=True, split_han=True, fold=True)
-            return TextProfile(normalizer, _BERT_SPLIT, "units", collapse_whitespace=True)
+            return TextProfile(normalizer, BERT_SPLIT, collapse_whitespace=True)
         case "sentencepiece":
-            return TextProfile({"type": "Sequence", "normalizers": _SPACE_MARKS}, None, "spaces")
+            return TextProfile({"type": "Sequence", "normalizers": SPACE_MARKS}, None)
         case "gpt2" | "qwen35" | "llama3" | "o200k" if params.split_regex:
             check_regex(params.split_regex)
-            return profile_of(None, byte_level_with(params.split_regex))
+            return TextProfile(None, byte_level_with(params.split_regex))
         case "gpt2":
-            return TextProfile(None, _BYTE_LEVEL, "regex")
+            return TextProfile(None, _BYTE_LEVEL)
         case "qwen35" | "llama3" | "o200k":
-            return TextProfile(None, byte_level_with(_NAMED_REGEXES[name]), "regex")
+            return TextProfile(None, byte_level_with(_NAMED_REGEXES[name]))
         case _:
             normalizer = _script_aware_normalizer(params, lowercase=name == "script_aware")
-            return TextProfile(normalizer, _BERT_SPLIT, "units", loses_no_word=True)
+            return TextProfile(normalizer, BERT_SPLIT, loses_no_word=True)
 
 
 def profile_of(normalizer: Component | None, pre_tokenizer: Component | None) -> TextProfile:
-    """The profile of a pretrained tokenizer. Cache keys hold its `splitter`, so no form may move to another."""
-    splitter: Any = "library"
-    if steps_of(normalizer)[:1] == [_ODD_WHITESPACE] and steps_of(pre_tokenizer)[:1] == [_BERT_SPLIT]:
-        return TextProfile(normalizer, _BERT_SPLIT, "units", loses_no_word=True)  # one of our script-aware ones
-    if normalizer and normalizer["type"] == "BertNormalizer" and pre_tokenizer == _BERT_SPLIT:
-        splitter = "units"
-    elif steps_of(normalizer) == _SPACE_MARKS and pre_tokenizer is None:
-        splitter = "spaces"
-    elif normalizer is None:
-        known = [[_BYTE_LEVEL], *(steps_of(byte_level_with(r)) for r in (mark_aware(GPT2_REGEX), QWEN35_REGEX))]
-        steps = [
-            step | {"trim_offsets": False} if "trim_offsets" in step else step for step in steps_of(pre_tokenizer)
-        ]
-        splitter = "regex" if steps in known else "library"
-    return TextProfile(normalizer, pre_tokenizer, splitter)
+    """The profile of a pretrained tokenizer."""
+    if steps_of(normalizer)[:1] == [_ODD_WHITESPACE] and steps_of(pre_tokenizer)[:1] == [BERT_SPLIT]:
+        return TextProfile(normalizer, BERT_SPLIT, loses_no_word=True)  # one of our script-aware ones
+    return TextProfile(normalizer, pre_tokenizer)
 
 
 def treats_units_alone(normalizers: list[Component]) -> bool:

@@ -7,11 +7,17 @@ from functools import reduce
 
 import numpy as np
 
-from tokengraft._text.by_regex import regex_cut
 from tokengraft._text.by_step import LibraryCut, counting_steps
 from tokengraft._text.by_unit import unit_steps
 from tokengraft._text.byte_level import token_bytes
-from tokengraft._text.profiles import MAX_WORD_CHARACTERS, WORD_START, TextProfile
+from tokengraft._text.profiles import (
+    BERT_SPLIT,
+    MAX_WORD_CHARACTERS,
+    SPACE_MARKS,
+    WORD_START,
+    TextProfile,
+    steps_of,
+)
 from tokengraft._text.spans import Step, between_spaces
 from tokengraft._text.words import Words, WordTable
 
@@ -34,16 +40,15 @@ def count_words(documents: Words, profile: TextProfile) -> Words:
 
 
 def _splitter(profile: TextProfile) -> list[Step]:
-    match profile.splitter:
-        case "units":
-            longest = MAX_WORD_CHARACTERS if profile.loses_no_word else None
-            return unit_steps(profile.library(), profile.collapse_whitespace, longest)
-        case "regex":
-            return [regex_cut(str(profile.regex))]
-        case "spaces":
-            return [_by_spaces]
-        case "library":
-            return counting_steps(profile) or [LibraryCut(library_words(profile))]
+    """Our own kinds of profile have a direct route. Any other is followed step by step."""
+    normalizers = steps_of(profile.normalizer)
+    is_bert = [step["type"] for step in normalizers] == ["BertNormalizer"] and profile.pre_tokenizer == BERT_SPLIT
+    if is_bert or profile.loses_no_word:
+        longest = MAX_WORD_CHARACTERS if profile.loses_no_word else None
+        return unit_steps(profile.library(), profile.collapse_whitespace, longest)
+    if normalizers == SPACE_MARKS and profile.pre_tokenizer is None:
+        return [_by_spaces]
+    return counting_steps(profile) or [LibraryCut(library_words(profile))]
 
 
 def _by_spaces(documents: Words) -> Words:

@@ -18,6 +18,7 @@ from tokengraft._text.profiles import TextProfile, steps_of
 from tokengraft._text.spans import Cut, Step, between_spaces
 from tokengraft._text.texts import Texts
 from tokengraft._text.words import Words
+from tokengraft._tokenizer.encoded import ids_of
 from tokengraft._tokenizer.rows import Rows
 from tokengraft._tokenizer.word_models import DECLINED, WordModel, word_model
 
@@ -73,7 +74,7 @@ def word_encoder(tokenizer: Tokenizer, written: dict[str, Any] | None = None) ->
     """None for a pipeline that only the library knows. Give its model as `written` in JSON, if that is at hand."""
     parts = (tokenizer.normalizer, tokenizer.pre_tokenizer)
     normalizer, pre_tokenizer = (None if part is None else json.loads(part.__getstate__()) for part in parts)
-    profile = TextProfile(normalizer, pre_tokenizer, "library")
+    profile = TextProfile(normalizer, pre_tokenizer)
     if (steps := encoding_steps(profile)) is None:
         return None
     if (model := word_model(written or json.loads(tokenizer.model.__getstate__()))) is None:
@@ -92,6 +93,14 @@ def word_encoder(tokenizer: Tokenizer, written: dict[str, Any] | None = None) ->
         list(map(normalizing_step, steps_of(profile.normalizer))) if later else [],
         [tokenizer.normalizer.normalize_str(content) for content in later],
     )
+
+
+def encode_all(tokenizer: Tokenizer, encoder: WordEncoder | None, texts: Texts) -> Rows:
+    """Every text's ids. The library encodes those that our encoder declines, or all if there is no encoder."""
+    if encoder is None:
+        return Rows.of(ids_of(tokenizer, texts.texts()))
+    rows, declined = encoder(texts)
+    return rows.replaced(declined, encode_all(tokenizer, None, texts.where(declined)))
 
 
 def occurrences(strings: Sequence[str], texts: Texts) -> np.ndarray:

@@ -5,7 +5,7 @@ These are facts about transformers 5, which we do not depend on. A test holds th
 
 from typing import Any
 
-from tokengraft._text.profiles import QWEN35_REGEX
+from tokengraft._text.profiles import QWEN2_REGEX, QWEN35_REGEX
 
 GENERIC = "PreTrainedTokenizerFast"  # the one class that loads tokenizer.json as it is
 _MODEL_TYPES = {
@@ -30,7 +30,6 @@ _MODEL_TYPES = {
     "nemotron olmo2 olmo3 phi3 phimoe stablelm umt5 xlm-roberta-xl",
 }
 BY_MODEL_TYPE = {model_type: name for name, types in _MODEL_TYPES.items() for model_type in types.split()}
-QWEN2_REGEX = QWEN35_REGEX.replace(r"[\p{L}\p{M}]", r"\p{L}").replace(r"\p{M}", "")
 # Beside these model types it forces the type's class, which splits by this regex after NFC.
 FORCED = {"qwen2": QWEN2_REGEX} | dict.fromkeys(["qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"], QWEN35_REGEX)
 

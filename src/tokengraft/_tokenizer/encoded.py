@@ -62,7 +62,8 @@ def encodings(tokenizer: LoadedTokenizer, lines: Sequence[str], with_offsets: bo
 
 def ids_of(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
     try:
-        return [encoding.ids for encoding in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+        batches = (tokenizer.encode_batch_fast(batch, add_special_tokens=False) for batch in _batches(texts))
+        return [encoding.ids for batch in batches for encoding in batch]
     except Exception as error:  # the library raises nothing narrower
         raise InputError(f"The tokenizer cannot encode this text: {error}. Mend it, or use another.") from error
 

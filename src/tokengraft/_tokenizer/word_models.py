@@ -31,10 +31,8 @@ class WordModel:
     joiners: set[str] | None = None
 
     def __call__(self, words: Texts) -> Rows:
-        ids, lengths = (
-            np.empty(len(words.data), np.int32),
-            np.zeros(len(words), np.int64),
-        )  # no token is under a byte
+        ids = np.empty(len(words.data), np.int32)  # no token is shorter than a byte
+        lengths = np.zeros(len(words), np.int64)
         return Rows(ids[: self.kernel(words.data, words.offsets, ids, lengths, *self.tables)], lengths)
 
 
