@@ -80,10 +80,11 @@ def test_a_round_trip_finds_what_changes(runs):
 def test_numbers_and_indents_are_measured_on_the_tokenizer(runs):
     found, tokens = numbers_and_indents(loaded(runs["bytes"])), raw(runs["bytes"]).get_vocab()
     numbers = [token for token in tokens if token.isascii() and token.isdigit()]
-    assert (found.spaces, found.tabs, found.most_digits) == (3, 2, max(map(len, numbers)))
-    assert found.whole_numbers == sum(str(int(token)) == token for token in numbers) >= 10
+    assert (found["Spaces in one token"], found["Tabs in one token"]) == (3, 2)
+    assert found["Most digits in a token"] == max(map(len, numbers))
+    assert found["Numbers below 1,000 kept whole"] == sum(str(int(token)) == token for token in numbers) >= 10
     found = numbers_and_indents(loaded(runs["wordpiece"]))
-    assert (found.spaces, found.tabs) == (0, 0)
+    assert found["Spaces in one token"] == found["Tabs in one token"] == 0
 
 
 @pytest.mark.parametrize(

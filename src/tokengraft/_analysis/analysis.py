@@ -45,6 +45,16 @@ class Analysis:
         return next(iter(self.measurements))
 
     @property
+    def lead(self) -> str:
+        """The tokenizer by which languages are sorted, and about which sentences speak."""
+        return self.subject or self.start
+
+    @property
+    def usable(self) -> dict[str, LoadedTokenizer]:
+        """The tokenizers that somebody might use, which a bare core is not."""
+        return {name: x.tokenizer for name, x in self.measurements.items() if name != CORE or not self.bare_core}
+
+    @property
     def metrics(self) -> list[Row]:
         return metric_rows(list(self.measurements.values()))
 

@@ -1,7 +1,6 @@
 """What a model that writes text depends on: exact round trips, and how numbers and indentation are split."""
 
 import re
-from dataclasses import dataclass
 from itertools import takewhile
 
 from tokengraft._tokenizer import LoadedTokenizer
@@ -10,14 +9,6 @@ from tokengraft._tokenizer.encoded import encode, ids_of
 LONGEST_RUN = 64
 _DIGIT = re.compile("[0-9]").search
 _CONTEXT = 12  # characters on each side of a difference
-
-
-@dataclass(frozen=True)
-class NumbersAndIndents:
-    most_digits: int  # 0 to 9, in one token
-    whole_numbers: int  # of 0 to 999, those whose digits lie in one token after a space
-    spaces: int  # each run up to this length is one token. 0 if whitespace has no tokens
-    tabs: int
 
 
 def changed_by_round_trip(
@@ -39,7 +30,8 @@ def around_difference(text: str, other: str) -> tuple[str, str]:
     return text[shown], other[shown]
 
 
-def numbers_and_indents(tokenizer: LoadedTokenizer) -> NumbersAndIndents:
+def numbers_and_indents(tokenizer: LoadedTokenizer) -> dict[str, int]:
+    """The figures that the manual's page on metrics defines, by their headings."""
     spelling = tokenizer.spelling
     numeric = {id: token for id, token in spelling.tokens.items() if _DIGIT(token) and id not in spelling.added}
     digits = {id: sum(map(spelling.utf8(id, token).count, b"0123456789")) for id, token in numeric.items()}
@@ -53,4 +45,9 @@ def numbers_and_indents(tokenizer: LoadedTokenizer) -> NumbersAndIndents:
         lasts = (spelling.utf8(ids[-1], spelling.tokens[ids[-1]]) if len(ids) else b"" for ids in rows)
         return sum(takewhile(bool, (last == run.encode() for run, last in zip(runs, lasts, strict=True))))
 
-    return NumbersAndIndents(max(digits.values(), default=0), whole, longest_run(" "), longest_run("\t"))
+    return {
+        "Most digits in a token": max(digits.values(), default=0),
+        "Numbers below 1,000 kept whole": whole,
+        "Spaces in one token": longest_run(" "),
+        "Tabs in one token": longest_run("\t"),
+    }

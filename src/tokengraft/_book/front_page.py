@@ -12,7 +12,7 @@ from tokengraft._analysis.verdict import BETTER
 from tokengraft._book.chapters import chart_html, raw
 from tokengraft._book.downloads import OFFERED, Site, link
 from tokengraft._params import Params, section_of
-from tokengraft._support.markup import COLORS, sentence_html, visible
+from tokengraft._support.markup import COLORS, sentence_html, visible_lines
 from tokengraft._support.public import shorten_all
 from tokengraft._support.wording import named, percent, quoted
 from tokengraft._text.names import language_name, over
@@ -122,4 +122,4 @@ def _recipe(site: Site) -> str:
     if "sources" in values:
         values["sources"] = values.pop("sources")  # the long list goes last
     recipe = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None, width=math.inf)
-    return "\n".join(map(visible, recipe.strip().split("\n")))
+    return visible_lines(recipe.strip())

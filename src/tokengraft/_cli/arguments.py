@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ _TOKENIZER_HELP = "a run folder, a tokenizer folder, a tokenizer.json, a Sentenc
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="tokengraft", description=tokengraft.__doc__.splitlines()[0])
-    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    top.add_argument("--version", action="version", version=f"tokengraft {version('tokengraft')}")
     subparsers = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(action: Callable[[argparse.Namespace], object]) -> argparse.ArgumentParser:
@@ -114,11 +115,3 @@ class _Once(argparse.Action):
         if getattr(given, self.dest) is not None:
             parser.error(f"give {flag} once: a folder or a quoted glob names several files")
         setattr(given, self.dest, value)
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *unused: Any, **more: Any) -> None:
-        from importlib.metadata import version
-
-        print(f"tokengraft {version('tokengraft')}")
-        parser.exit()

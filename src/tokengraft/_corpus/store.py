@@ -162,11 +162,7 @@ def _summary(sources: list[StoredSource]) -> str:
     parts = [named(dict.fromkeys(names), 2)]
     if files > 1:
         parts = [f"{counted(files, 'file')} ({', '.join(names[:2])}{', ...' * (files > 2)})"]
-    amounts = {
-        "document": sum(source.rows for source in sources if not source.frequencies),
-        "listed word": sum(source.rows for source in sources if source.frequencies),
-    }
-    parts += [counted(rows, noun) for noun, rows in amounts.items() if rows]
+    parts += row_counts(sources)
     parts.append(size_of(sum(source.bytes for source in sources)))
     if NO_TEXT in skipped:
         parts.append(f"skipped {counted(skipped.pop(NO_TEXT), 'empty or binary file')}")
@@ -175,6 +171,14 @@ def _summary(sources: list[StoredSource]) -> str:
     if skipped:
         parts.append(f"skipped {counted(sum(skipped.values()), 'empty row')}")
     return ", ".join(parts)
+
+
+def row_counts(sources: list[StoredSource]) -> list[str]:
+    """Such as `12 documents` and `300 listed words`."""
+    rows = {"document": 0, "listed word": 0}
+    for source in sources:
+        rows["listed word" if source.frequencies else "document"] += source.rows
+    return [counted(number, noun) for noun, number in rows.items() if number]
 
 
 def size_of(size: int) -> str:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tokengraft._corpus import Corpus, StoredSource
+from tokengraft._corpus.readers.rows import as_integers
 from tokengraft._params import Params
 from tokengraft._support.cache import Cache, Entry
 from tokengraft._support.errors import InputError
@@ -111,8 +112,7 @@ def _save(name: str, words: Words, folder: Path) -> dict[str, Any]:
         )
     if words.counts.min(initial=1) < 1:
         raise InputError(f"The word counts of {name} overflow 64 bits. Divide them by a common factor.")
-    counts = pa.Array.from_buffers(pa.int64(), len(words), [None, pa.py_buffer(words.counts)])
-    table = pa.Table.from_arrays([words.to_arrow(), counts], ["word", "count"])
+    table = pa.Table.from_arrays([words.to_arrow(), as_integers(words.counts)], ["word", "count"])
     pq.write_table(table, folder / _FILE, compression="lz4", use_dictionary=["count"], write_statistics=False)
     return {"distinct": len(words), "total": int(words.counts.sum())}
 

@@ -44,3 +44,8 @@ def visible(text: str) -> str:
     a\n\u202eb
     """
     return _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def visible_lines(text: str) -> str:
+    """The same, but line breaks and tabs stay."""
+    return _INVISIBLE.sub(lambda match: match[0] if match[0] in "\n\t" else visible(match[0]), text)

@@ -1,7 +1,6 @@
 """Progress bars and one-line notes: on standard error, or as a passing output inside a notebook."""
 
 import io
-import re
 import sys
 import threading
 import time
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 
 from tqdm import tqdm
 
+from tokengraft._support.markup import visible, visible_lines
 from tokengraft._support.process import kernel_shell
 
 # Marks an output as progress. `tokengraft run` shows these in its terminal and keeps them out of the notebook.
@@ -18,18 +18,16 @@ PROGRESS_KEY = "tokengraft_progress"
 
 def bar(description: str, total: float | None = None, unit: str = "it") -> tqdm:
     """A bar that shows on a terminal or in a notebook, and clears itself. Use it as a context manager."""
-    return _new_bar(
-        desc=_printable(description), total=total, unit=unit, unit_scale=total is None or total >= 1000
-    )
+    return _new_bar(desc=visible(description), total=total, unit=unit, unit_scale=total is None or total >= 1000)
 
 
 def working(description: str) -> tqdm:
     """A bar for a step that has nothing to count."""
-    return _new_bar(desc=_printable(description), bar_format="{desc}: {elapsed}")
+    return _new_bar(desc=visible(description), bar_format="{desc}: {elapsed}")
 
 
 def say(message: str) -> None:
-    message = _printable(message)
+    message = visible_lines(message)
     if shell := kernel_shell():
         shell.display_pub.publish({"text/plain": message}, {PROGRESS_KEY: {"say": message}})
     else:
@@ -115,12 +113,3 @@ class Relay:
 
     def close(self) -> None:
         self.show({"bars": []})
-
-
-def _printable(text: str) -> str:
-    r"""Spell out control characters, so that a file's name cannot drive the terminal.
-
-    >>> print(_printable("a\x1b[2Jb"))
-    a\x1b[2Jb
-    """
-    return re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)

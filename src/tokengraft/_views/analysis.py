@@ -76,8 +76,8 @@ def by_language(analysis: Analysis, column: str) -> None:
     """Chart one column of metrics.csv, such as `tokens_per_line`."""
     if column not in _METRICS:
         raise InputError(f"There is no chart of {column!r}. Choose one of: {', '.join(_METRICS)}.")
-    metric, lead = _METRICS[column], _lead(analysis)
-    names = list(analysis.measurements) if column in ("tokens_per_line", "unk_char_share") else _finished(analysis)
+    metric, lead = _METRICS[column], analysis.lead
+    names = list(analysis.measurements if column in ("tokens_per_line", "unk_char_share") else analysis.usable)
     order = list(analysis.column(lead, column, analysis.charted))
     if not metric.rewards_loss:  # these are zero for most languages
         order = [x for x in order if any(analysis.measurements[name].languages[x][column] for name in names)]
@@ -108,18 +108,16 @@ def overall(analysis: Analysis) -> None:
         del titles["gini"]
     means = {row["tokenizer"]: row["tokens_per_line"] for row in analysis.comparison}
     scope = over(analysis.focus).replace("`", "")
-    panels = {f"Tokens per line {scope} (lower is better)": (".1f", {x: means[x] for x in _finished(analysis)})}
+    panels = {f"Tokens per line {scope} (lower is better)": (".1f", {x: means[x] for x in analysis.usable})}
     for column, (title, number_format) in titles.items():
         if values := {name: row[column] for name, row in figures.items() if row[column] is not None}:
             panels[title] = (number_format, values)
     if analysis.subject and analysis.english_core and analysis.text.english:
         changed = figures[analysis.subject]["english_changed_lines"]
-        panels[f"English lines that are not split as by the {analysis.start} (lower is better)"] = (
-            ",",
-            {analysis.subject: changed},
-        )
+        title = f"English lines that are not split as by the {analysis.start} (lower is better)"
+        panels[title] = (",", {analysis.subject: changed})
     display.chart(charts.overall_chart(analysis, panels))
-    lead = analysis.measurements[_lead(analysis)]
+    lead = analysis.measurements[analysis.lead]
     tokens = sum(row["tokens"] for row in lead.languages.values())
     sentences = [] if analysis.text.parallel else ["Gini needs aligned text in two or more languages."]
     if tokens < 10 * lead.overall["vocab_size"]:
@@ -134,7 +132,7 @@ def overall(analysis: Analysis) -> None:
 
 def scripts(analysis: Analysis) -> None:
     """The share of the vocabulary that each script holds."""
-    names, lead = _finished(analysis), analysis.measurements[_lead(analysis)]
+    names, lead = list(analysis.usable), analysis.measurements[analysis.lead]
     largest: Counter[str] = Counter()
     for name in names:
         measurement = analysis.measurements[name]
@@ -162,7 +160,7 @@ def scripts(analysis: Analysis) -> None:
 
 def heatmap(analysis: Analysis) -> None:
     """Tokens per line for every language and tokenizer."""
-    names, lead = _finished(analysis), _lead(analysis)
+    names, lead = list(analysis.usable), analysis.lead
     if len(names) < 2:
         return display.not_applicable("There is nothing to compare with. Name runs or Hub models in `baselines`.")
     reference, rows, wins = analysis.column(lead, "tokens_per_line", analysis.charted), [], Counter[str]()
@@ -190,7 +188,7 @@ def retrieval(analysis: Analysis) -> None:
     if not analysis.retrieval:
         return display.not_applicable("To measure this, set `retrieval_data` to files of `query` and `pos` pairs.")
     reference = analysis.retrieval[0]["reference"]
-    names = [name for name in _finished(analysis) if name != reference]
+    names = [name for name in analysis.usable if name != reference]
     means = {(row["tokenizer"], row["queries"]): row for row in analysis.retrieval if row["language"] == MEAN}
     if names:
         display.chart(charts.retrieval_chart(analysis, [x for x in analysis.retrieval if x["tokenizer"] in names]))
@@ -207,9 +205,8 @@ def retrieval(analysis: Analysis) -> None:
     )
     judged = [analysis.subject] if analysis.subject else names
     alarms = {name: list(dict.fromkeys(row["language"] for row in analysis.alarms(name))) for name in judged}
-    if sounding := [
-        f"{quoted(name)} in {all_spoken(languages)}" for name, languages in alarms.items() if languages
-    ]:
+    sounding = [f"{quoted(name)} in {all_spoken(languages)}" for name, languages in alarms.items() if languages]
+    if sounding:
         display.warning(f"Clearly worse than {quoted(reference)}: {'; '.join(sounding)}.")
     elif names:
         display.note(f"With {listed(judged)}, no language is clearly worse than with {quoted(reference)}.")
@@ -221,7 +218,7 @@ def retrieval(analysis: Analysis) -> None:
 
 def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: int | None = None) -> None:
     """One line of each language as every tokenizer splits it. By default, up to four scripts and a short line."""
-    text, lead = analysis.text, _lead(analysis)
+    text, lead = analysis.text, analysis.lead
     if languages is None:
         costs = analysis.column(lead, "tokens_per_line", analysis.focus)
         dearest = {text.sizes[language].script: language for language in reversed(costs)}
@@ -232,11 +229,8 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
         raise InputError(f"The evaluation text has no {unknown[0]!r}. It has: {', '.join(text.lines)}.")
     for language in languages:
         lines = text.lines[language]
-        row = (
-            _short_line(analysis, languages[0] if {languages[0], language} <= set(text.parallel) else language)
-            if line is None
-            else line
-        )
+        is_parallel = {languages[0], language} <= set(text.parallel)  # then all show the same line
+        row = _short_line(analysis, languages[0] if is_parallel else language) if line is None else line
         if not 0 <= row < len(lines):
             raise InputError(f"There is no line {row} in {language}. Choose from 0 to {len(lines) - 1}.")
         shown = lines[row] if len(lines[row]) <= 300 else lines[row][:300] + "…"
@@ -249,19 +243,8 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
 
 
 def _splits(analysis: Analysis, language: str, line: str) -> None:
-    splits = {name: each.tokenizer.spelling.split(line) for name, each in analysis.measurements.items()}
-    rows = [(f"{name}: {counted(len(pieces), 'token')}", pieces) for name, pieces in splits.items()]
-    display.tokens([(language_label(language), line), *rows])
-
-
-def _finished(analysis: Analysis) -> list[str]:
-    """The tokenizers that somebody might use."""
-    return [name for name in analysis.measurements if not (analysis.bare_core and name == CORE)]
-
-
-def _lead(analysis: Analysis) -> str:
-    """The tokenizer by which languages are sorted, and about which sentences speak."""
-    return analysis.subject or next(iter(analysis.measurements))
+    tokenizers = {name: each.tokenizer for name, each in analysis.measurements.items()}
+    display.tokens([(language_label(language), line), *display.splits(tokenizers, line)])
 
 
 def _range(analysis: Analysis, name: str, column: str) -> str:
@@ -281,20 +264,15 @@ def _range(analysis: Analysis, name: str, column: str) -> str:
 
 def _merged_examples(analysis: Analysis, names: list[str]) -> None:
     name = max(
-        [_lead(analysis), *names],
+        [analysis.lead, *names],
         key=lambda x: any(analysis.column(x, "merged_word_share", analysis.charted).values()),
     )
     merged = analysis.measurements[name].merged_words
-    rows = [
-        {"Language": language_label(language), "Share": share}
-        | {
-            f"Words that {name} makes the same": ";  ".join(
-                " = ".join(group[:4]) for group in merged[language].examples
-            )
-        }
-        for language, share in analysis.column(name, "merged_word_share", analysis.charted).items()
-        if share
-    ]
+    heading, rows = f"Words that {name} makes the same", []
+    for language, share in analysis.column(name, "merged_word_share", analysis.charted).items():
+        if share:
+            examples = ";  ".join(" = ".join(group[:4]) for group in merged[language].examples)
+            rows.append({"Language": language_label(language), "Share": share, heading: examples})
     display.table(rows, {"Share": ".1%"}, max_rows=_MOST_EXAMPLES)
 
 

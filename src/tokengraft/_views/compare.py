@@ -17,7 +17,7 @@ def trade_off(analysis: Analysis, embedding_width: int = EMBEDDING_WIDTH) -> Non
     subtitle = f"Lower left is better. Embeddings are {embedding_width} float32 numbers a token."
     if any(row["lost"] > HEAVY_LOSS for row in rows):
         subtitle += f" Faint: over {percent(HEAVY_LOSS)} of the characters are lost."
-    base = alt.Chart(charts.data(rows)).encode(
+    base = alt.Chart(alt.InlineData(values=rows)).encode(
         x=alt.X("megabytes:Q", title="Embedding matrix (MB)", scale=alt.Scale(padding=16, zero=False)),
         y=alt.Y("tokens_per_line:Q", title="Tokens per line", scale=alt.Scale(padding=16, zero=False)),
     )

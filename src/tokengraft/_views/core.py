@@ -36,6 +36,7 @@ _PROFILES = {
 }
 _WEIGHTING = ("damp_counts", "equal_languages", "script_balanced", "language_weights")
 _EXAMPLES = 8
+_NOT_TRIMMED = "This run does not set `keep_tokens`, so nothing is trimmed."
 
 
 def sample_lines(run: Run, most: int = 4) -> dict[str, str]:
@@ -104,8 +105,9 @@ def first_merges(run: Run, words: Any, limit: int = 5) -> None:
 
 def trimming(run: Run, core: Vocabulary) -> None:
     """How many of the base's tokens were kept, by script."""
-    if not (run.params.keep_tokens and (base := inputs_of(run).blueprint.base)):
-        return display.not_applicable("This run does not set `keep_tokens`, so nothing is trimmed.")
+    base = inputs_of(run).blueprint.base
+    if not (run.params.keep_tokens and base):
+        return display.not_applicable(_NOT_TRIMMED)
     scripts = base.spelling.scripts
     before, after = Counter(scripts.values()), Counter(scripts[base.ids[token]] for token in core)
     order = sorted(before, key=lambda script: (-after[script], -before[script]))
@@ -119,8 +121,9 @@ def trimming(run: Run, core: Vocabulary) -> None:
 
 def trimmed_sizes(run: Run, core: Vocabulary) -> None:
     """How many tokens went and how many stayed, with some of each."""
-    if not (run.params.keep_tokens and (base := inputs_of(run).blueprint.base)):
-        return display.not_applicable("This run does not set `keep_tokens`, so nothing is trimmed.")
+    base = inputs_of(run).blueprint.base
+    if not (run.params.keep_tokens and base):
+        return display.not_applicable(_NOT_TRIMMED)
     groups = {"Went": [token for token in base.tokens if token not in core], "Stayed": list(core.tokens)}
     display.tokens([(f"{name}: {len(some):,}", examples(run, some)) for name, some in groups.items() if some])
 

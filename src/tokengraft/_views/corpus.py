@@ -1,7 +1,6 @@
 """What the corpus chapter shows."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import accumulate
 
 import altair as alt
@@ -10,7 +9,7 @@ import numpy as np
 from tokengraft._corpus import Corpus, StoredSource
 from tokengraft._corpus.readers import rows
 from tokengraft._corpus.statistics import MIN_SHARED_BYTES, SourceStatistics
-from tokengraft._corpus.store import size_of
+from tokengraft._corpus.store import row_counts, size_of
 from tokengraft._steps.counting import Counts
 from tokengraft._steps.survey import HEAVY_REPEATS, Survey
 from tokengraft._support.wording import counted, listed, percent, quoted
@@ -39,9 +38,7 @@ def sources(corpus: Corpus) -> None:
     for source in stored:
         sizes[source.language] += source.bytes
     lists = [source for source in stored if source.frequencies]
-    kinds = {"document": sum(source.rows for source in stored if not source.frequencies)}
-    kinds["listed word"] = sum(source.rows for source in lists)
-    contents = " and ".join(counted(number, noun) for noun, number in kinds.items() if number)
+    contents = " and ".join(row_counts(stored))
     display.note(
         f"The corpus has {counted(len(stored), 'source')} in {counted(len(sizes), 'language')}: "
         f"{contents}, {size_of(sizes.total())} in all."
@@ -90,25 +87,18 @@ def word_counts(corpus: Corpus, counts: Counts) -> None:
         | {"Words": words.total, "Distinct words": words.distinct}
         for source, words in zip(corpus.sources, counts.sources, strict=True)
     ]
-    named = (
-        replace(words, name=source.name) for source, words in zip(corpus.sources, counts.sources, strict=True)
-    )
-    ranked = sorted(named, key=lambda words: -words.distinct)
-    if len(ranked) > 1:
-        values = [{"source": w.name, "distinct": w.distinct, "words": w.total} for w in ranked[:_CHARTED_SOURCES]]
-        chart = alt.Chart(alt.Data(values=values), title="Which sources bring the most distinct words?")
-        display.chart(
-            chart.mark_bar()
-            .encode(
-                alt.X("distinct:Q", title="Distinct words", axis=display.count_axis()),
-                alt.Y("source:N", sort=None, title=None),
-                tooltip=["source:N", alt.Tooltip("distinct:Q", format=","), alt.Tooltip("words:Q", format=",")],
-            )
-            .properties(height=display.bar_height(len(values)))
-        )
+    values: list[dict] = [
+        {"source": source.name, "distinct": words.distinct, "words": words.total}
+        for source, words in zip(corpus.sources, counts.sources, strict=True)
+    ]
+    values.sort(key=lambda row: -row["distinct"])
+    if len(values) > 1:
+        title, formats = "Which sources bring the most distinct words?", {"distinct": ",", "words": ","}
+        x = alt.X("distinct:Q", title="Distinct words", axis=display.count_axis())
+        display.chart(display.row_chart(values[:_CHARTED_SOURCES], title, "source", x, formats).mark_bar())
         display.note(
-            f"Distinct words range from {ranked[-1].distinct:,} in {quoted(ranked[-1].name)} to "
-            f"{ranked[0].distinct:,} in {quoted(ranked[0].name)}.{_cut_short(len(ranked))}"
+            f"Distinct words range from {values[-1]['distinct']:,} in {quoted(values[-1]['source'])} to "
+            f"{values[0]['distinct']:,} in {quoted(values[0]['source'])}.{_cut_short(len(values))}"
         )
     display.table(table, max_rows=_LISTED_SOURCES)
 
@@ -125,14 +115,9 @@ def document_lengths(survey: Survey) -> None:
         {"bytes": _bin_name(power), "rows": int(lengths[power]), "share": float(lengths[power] / lengths.sum())}
         for power in range(used[0], used[-1] + 1)
     ]
-    chart = alt.Chart(alt.Data(values=values), title=f"How long are the {noun}?").mark_bar()
-    display.chart(
-        chart.encode(
-            alt.X("rows:Q", title=noun.capitalize(), axis=display.count_axis()),
-            alt.Y("bytes:N", sort=None, title="UTF-8 bytes"),
-            tooltip=["bytes:N", alt.Tooltip("rows:Q", format=","), alt.Tooltip("share:Q", format=".1%")],
-        ).properties(height=display.bar_height(len(values)))
-    )
+    x = alt.X("rows:Q", title=noun.capitalize(), axis=display.count_axis())
+    chart = display.row_chart(values, f"How long are the {noun}?", "bytes", x, {"rows": ",", "share": ".1%"})
+    display.chart(chart.mark_bar().encode(y=alt.Y("bytes:N", sort=None, title="UTF-8 bytes")))
     commonest = int(lengths.argmax())
     display.note(
         f"The largest group, {percent(lengths[commonest] / lengths.sum())} of the {noun}, has "

@@ -11,7 +11,7 @@ import numbers
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -31,12 +31,16 @@ from tokengraft._support.markup import (
     list_html,
     sentence_html,
     visible,
+    visible_lines,
 )
 from tokengraft._support.markup import COLORS as COLORS
 from tokengraft._support.process import addresses_are_limited
+from tokengraft._support.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from tokengraft._tokenizer import LoadedTokenizer
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, on a light page or a dark one.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C8C8C", "#C9BC1F"]
@@ -74,6 +78,14 @@ def chart(chart: alt.TopLevelMixin, alt_text: str = "") -> None:
     title = _wrap_title(spec)
     spec["description"] = alt_text or title or "A chart"
     _display({CHART_MIME: spec, "text/plain": spec["description"]})
+
+
+def row_chart(rows: list[dict], title: str, label: str, x: alt.X, formats: dict[str, str]) -> Any:
+    """A row for each `label`, in the order given, with no mark yet. `formats` names the tooltip's numbers."""
+    tooltip = [alt.Tooltip(f"{label}:N"), *(alt.Tooltip(f"{name}:Q", format=formats[name]) for name in formats)]
+    height = bar_height(len({row[label] for row in rows}))
+    chart = alt.Chart(alt.InlineData(values=rows), title=title, height=height)
+    return chart.encode(x=x, y=alt.Y(f"{label}:N", sort=None, title=None), tooltip=tooltip)
 
 
 def count_axis() -> Any:
@@ -131,6 +143,12 @@ def tokens(rows: Sequence[tuple[str, list[str] | str]]) -> None:
     """Show how texts are split: a label, then a coloured chip for each token. A string is the text unsplit."""
     plain = (f"{label}: {pieces if isinstance(pieces, str) else ' | '.join(pieces)}" for label, pieces in rows)
     _display({"text/html": tokens_html(rows), "text/plain": "\n".join(map(visible, plain))})
+
+
+def splits(tokenizers: Mapping[str, LoadedTokenizer], text: str) -> list[tuple[str, list[str]]]:
+    """Rows for `tokens`: the text as each of the named tokenizers splits it."""
+    found = {name: tokenizer.spelling.split(text) for name, tokenizer in tokenizers.items()}
+    return [(f"{name}: {counted(len(pieces), 'token')}", pieces) for name, pieces in found.items()]
 
 
 def tokens_html(rows: Sequence[tuple[str, list[str] | str]]) -> str:
@@ -259,8 +277,7 @@ def _wrap_title(spec: dict[str, Any]) -> str:
 
 
 def _show(markup: str, text: str) -> None:
-    plain = "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
-    _display({"text/html": STYLE + framed(markup), "text/plain": plain})
+    _display({"text/html": STYLE + framed(markup), "text/plain": visible_lines(text)})
 
 
 def _display(bundle: dict[str, Any]) -> None:

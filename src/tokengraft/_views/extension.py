@@ -48,18 +48,11 @@ def language_shares(run: Run) -> None:
         for kind, share in zip(kinds, shares[language], strict=True)
     ]
     colors = alt.Scale(domain=kinds, range=[display.COLORS["neutral"], display.COLORS["merged"]])
-    title, height = "How much does each language count?", display.bar_height(len(order))
-    display.chart(
-        alt.Chart(alt.Data(values=rows), title=title, height=height)
-        .mark_point(size=70, strokeWidth=2)
-        .encode(
-            x=alt.X("share:Q", title="Share", axis=alt.Axis(format="%", tickCount=6)),
-            y=alt.Y("language:N", title=None, sort=None, axis=alt.Axis(grid=True)),
-            color=alt.Color("kind:N", title=None, scale=colors),
-            shape=alt.Shape("kind:N", title=None, scale=alt.Scale(domain=kinds, range=["circle", "cross"])),
-            tooltip=["language:N", "kind:N", alt.Tooltip("share:Q", format=".1%")],
-        )
-    )
+    x = alt.X("share:Q", title="Share").axis(format="%", tickCount=6)
+    chart = display.row_chart(rows, "How much does each language count?", "language", x, {"share": ".1%"})
+    color = alt.Color("kind:N", title=None, scale=colors)
+    shape = alt.Shape("kind:N", title=None).scale(domain=kinds, range=["circle", "cross"])
+    display.chart(chart.mark_point(size=70, strokeWidth=2).encode(color, shape).configure_axisY(grid=True))
     ends = (
         f"{spoken(code)} has {percent(shares[code][0])} of the text's characters and {percent(shares[code][1])} "
         "of the weight"
@@ -166,20 +159,10 @@ def fairness_trade(run: Run) -> None:
         return display.not_applicable("In this run, `fairness` moves no weight between languages.")
     rows: list[dict[str, Any]] = [{"language": language_label(code), **x} for code, x in shares.items()]
     rows.sort(key=lambda row: -row["weight"])
-    title, height = "Which languages did the dev text move capacity to?", display.bar_height(len(rows))
-    display.chart(
-        alt.Chart(alt.Data(values=rows), title=title, height=height)
-        .mark_circle(size=70, opacity=1)
-        .encode(
-            x=alt.X("weight:Q", title="Weight (1 is an equal share)"),
-            y=alt.Y("language:N", title=None, sort=None, axis=alt.Axis(grid=True)),
-            tooltip=[
-                "language:N",
-                alt.Tooltip("weight:Q", format=".2f"),
-                alt.Tooltip("tokens_per_line:Q", title="dev tokens per line", format=".1f"),
-            ],
-        )
-    )
+    title = "Which languages did the dev text move capacity to?"
+    x = alt.X("weight:Q", title="Weight (1 is an equal share)")
+    chart = display.row_chart(rows, title, "language", x, {"weight": ".2f", "tokens_per_line": ".1f"})
+    display.chart(chart.mark_circle(size=70, opacity=1).configure_axisY(grid=True))
     most, least = rows[0], rows[-1]
     display.note(
         f"{most['language']} pays {most['tokens_per_line']:.1f} tokens per dev line and weighs most. "

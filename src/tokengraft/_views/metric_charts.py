@@ -30,10 +30,6 @@ class Metric:
     better: str = "Lower"
 
 
-def data(rows: list[dict]) -> Any:
-    return alt.InlineData(values=rows)
-
-
 def color(names: list[str], analysis: Analysis, legend: bool = True) -> Any:
     fixed = {name: COLORS[name] for name in (BASE, CORE, MERGED) if name in analysis.measurements}
     spare = cycle(shade for shade in PALETTE if shade not in fixed.values())
@@ -73,7 +69,7 @@ def language_chart(analysis: Analysis, names: list[str], column: str, metric: Me
     if metric.ticks:
         x = x.scale(type="symlog", constant=metric.ticks[1], domain=[0, metric.ticks[-1]])
         x = x.axis(format=".2~%", values=metric.ticks)
-    chart = alt.Chart(data(rows), title=alt.Title(metric.question, subtitle=subtitle)).encode(
+    chart = alt.Chart(alt.InlineData(values=rows), title=alt.Title(metric.question, subtitle=subtitle)).encode(
         x=x,
         y=alt.Y("language:N", title=None, sort=[row_label(analysis, language) for language in order]),
         color=color(names, analysis),
@@ -99,7 +95,7 @@ def overall_chart(analysis: Analysis, panels: dict[str, tuple[str, dict[str, flo
     for title, (number_format, values) in panels.items():
         rows = [{"figure": title, "tokenizer": name, "value": value} for name, value in values.items()]
         scale = alt.Scale(domain=[0, max(values.values()) * 1.15 or 1], nice=False)
-        base = alt.Chart(data(rows)).encode(
+        base = alt.Chart(alt.InlineData(values=rows)).encode(
             x=alt.X("value:Q", axis=None, scale=scale),
             y=alt.Y("tokenizer:N", title=None, sort=list(values)).axis(labelExpr=_label(list(values))),
             tooltip=["tokenizer:N", alt.Tooltip("value:Q", title=title, format=number_format)],
@@ -112,7 +108,7 @@ def overall_chart(analysis: Analysis, panels: dict[str, tuple[str, dict[str, flo
 
 
 def script_chart(analysis: Analysis, names: list[str], rows: list[dict], order: list[str]) -> Any:
-    chart = alt.Chart(data(rows), title="Which scripts hold the vocabulary?").encode(
+    chart = alt.Chart(alt.InlineData(values=rows), title="Which scripts hold the vocabulary?").encode(
         x=alt.X("share:Q", title="Share of the vocabulary", axis=alt.Axis(format="~%", tickCount=6)),
         y=alt.Y("script:N", title=None, sort=order),
         color=color(names, analysis),
@@ -137,7 +133,7 @@ def heatmap_chart(rows: list[dict], names: list[str], order: list[str], referenc
     angle = 0 if max(map(len, names)) <= 12 and len(names) <= 6 else -30
     align = {"labelAngle": angle, "labelAlign": "left" if angle else "center", "labelOverlap": False}
     axis = alt.Axis(orient="top", labelExpr=_label(names), **align)  # type: ignore[arg-type]
-    base = alt.Chart(data(rows)).encode(
+    base = alt.Chart(alt.InlineData(values=rows)).encode(
         x=alt.X("tokenizer:N", title=None, sort=names, axis=axis),
         y=alt.Y("language:N", title=None, sort=order),
         tooltip=[
@@ -190,7 +186,7 @@ def retrieval_chart(analysis: Analysis, rows: list[dict]) -> Any:
     )
     zero = alt.Chart().mark_rule(color=COLORS["neutral"], tooltip=False).encode(x=alt.datum(0))
     height = max(bar_height(len(order)), (8 + 9 * len(names)) * len(order))
-    layers = alt.layer(zero, intervals, dots, data=data(rows)).properties(width=_WIDTH // 2, height=height)
+    layers = alt.layer(zero, intervals, dots, data=alt.InlineData(values=rows), width=_WIDTH // 2, height=height)
     header = alt.Header(labelExpr="'Queries ' + datum.value")
     title = alt.Title(
         f"Does search over tokens find more or less than with {rows[0]['reference']}?",

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from tokengraft._analysis.analysis import CORE, Analysis
+from tokengraft._analysis.analysis import Analysis
 from tokengraft._analysis.exactness import (
     LONGEST_RUN,
     around_difference,
@@ -12,7 +12,6 @@ from tokengraft._analysis.exactness import (
 from tokengraft._notebook.run import Run, finished, inputs_of
 from tokengraft._steps.uses import training_uses
 from tokengraft._support.wording import counted, percent, quoted
-from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.probes import probes
 from tokengraft._tokenizer.vocabulary import joined
 from tokengraft._views import display
@@ -30,7 +29,7 @@ def round_trips(analysis: Analysis) -> None:
     }
     lines = [analysis.text.lines[code][at] for code in places for at in places[code]]
     rows, own, public = [], [], []
-    for name, tokenizer in _in_use(analysis).items():
+    for name, tokenizer in analysis.usable.items():
         awkward = [text for _, text in probes(tokenizer) if not tokenizer.holds_added(text)]
         encoded = {code: analysis.measurements[name].encoded[code].lines() for code in places}
         ids = [encoded[code][at].tolist() for code in places for at in places[code]]
@@ -61,25 +60,13 @@ def _first_change(name: str, changes: list[tuple[str, str]]) -> str | None:
 
 def numbers_and_indentation(analysis: Analysis) -> None:
     """How many digits, spaces and tabs a token holds, and two examples as each tokenizer splits them."""
-    tokenizers, rows = _in_use(analysis), []
-    for name, tokenizer in tokenizers.items():
-        found = numbers_and_indents(tokenizer)
-        rows.append(
-            {
-                "Tokenizer": name,
-                "Most digits in a token": found.most_digits,
-                "Numbers below 1,000 kept whole": found.whole_numbers,
-                "Spaces in one token": found.spaces,
-                "Tabs in one token": found.tabs,
-            }
-        )
+    rows = [{"Tokenizer": name} | numbers_and_indents(tokenizer) for name, tokenizer in analysis.usable.items()]
     display.table(rows)
     display.note(
         f"Every run of spaces or tabs up to that length is one token. Runs are tried up to {LONGEST_RUN}."
     )
     for text in (_NUMBERS, _CODE):
-        splits = {name: tokenizer.spelling.split(text) for name, tokenizer in tokenizers.items()}
-        display.tokens([(f"{name}: {counted(len(pieces), 'token')}", pieces) for name, pieces in splits.items()])
+        display.tokens(display.splits(analysis.usable, text))
 
 
 def rare_tokens(run: Run) -> None:
@@ -106,9 +93,3 @@ def rare_tokens(run: Run) -> None:
     )
     if rare:
         display.tokens([("Some of them", [spelling.readable(id) for id in rare[:: len(rare) // _EXAMPLES + 1]])])
-
-
-def _in_use(analysis: Analysis) -> dict[str, LoadedTokenizer]:
-    return {
-        name: x.tokenizer for name, x in analysis.measurements.items() if name != CORE or not analysis.bare_core
-    }

@@ -27,7 +27,10 @@ def token_stream(stream: TokenStream) -> None:
     ]
     total, end = stream.counts(), stream.encoder.facts["end_token"]
     if len(rows) > 1:
-        _source_chart(sorted(rows, key=lambda row: -row["tokens"])[:_CHARTED_SOURCES])
+        largest = sorted(rows, key=lambda row: -row["tokens"])[:_CHARTED_SOURCES]
+        title = "Which sources give the most tokens?"
+        x = alt.X("tokens:Q", title="Tokens", axis=display.count_axis())
+        display.chart(display.row_chart(largest, title, "source", x, {"tokens": ",", "documents": ","}).mark_bar())
     display.table(
         [
             {"Source": row["source"], "Documents": row["documents"], "Tokens": row["tokens"]}
@@ -94,14 +97,3 @@ def packed_usage(report: Report) -> None:
     """The code that opens the dataset."""
     inside = report.folder.is_absolute() and report.folder.is_relative_to(Path.cwd())
     display.code(usage(os.path.relpath(report.folder) if inside else str(report.folder), report.facts))
-
-
-def _source_chart(rows: list[dict]) -> None:
-    chart = alt.Chart(alt.InlineData(values=rows), title="Which sources give the most tokens?").mark_bar()
-    display.chart(
-        chart.encode(
-            x=alt.X("tokens:Q", title="Tokens", axis=display.count_axis()),
-            y=alt.Y("source:N", sort="-x", title=None),
-            tooltip=["source:N", alt.Tooltip("tokens:Q", format=","), alt.Tooltip("documents:Q", format=",")],
-        ).properties(height=display.bar_height(len(rows)))
-    )

@@ -10,17 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from isal import igzip, isal_zlib  # several times faster than the standard library
 
 from tokengraft._support.errors import InputError
 
-try:
-    from isal import igzip as gzip
-    from isal import isal_zlib as zlib
-except ImportError:  # ISA-L inflates several times faster, but is not built for every processor
-    import gzip  # type: ignore[no-redef]
-    import zlib  # type: ignore[no-redef]
-
-_READ_ERRORS: Any = (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException)
+_READ_ERRORS: Any = (OSError, EOFError, isal_zlib.error, lzma.LZMAError, pa.ArrowException)
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
@@ -50,7 +44,7 @@ def compression_of(path: Path) -> str | None:
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[Any]:
-    openers: Any = {None: open, "gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+    openers: Any = {None: open, "gzip": igzip.open, "bzip2": bz2.open, "xz": lzma.open}
     try:
         kind = compression_of(path)
         with openers[kind](path, "rb") if kind in openers else pa.input_stream(path.open("rb"), kind) as file:
