@@ -50,13 +50,13 @@ event.register("numba:compile", _CompileNotice())
 @lean_kernel
 def character_at(data: np.ndarray, at: int) -> tuple[int, int]:
     """The code point that starts at byte `at` of valid UTF-8, and where the next one starts."""
-    point = np.int64(data[at])
+    point = np.int64(data[np.uint64(at)])
     if point < 0x80:
         return int(point), at + 1
     size = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
     point &= 0x7F >> size
     for byte in range(at + 1, at + size):
-        point = point << 6 | (data[byte] & 0x3F)
+        point = point << 6 | (data[np.uint64(byte)] & 0x3F)
     return int(point), at + size
 
 

@@ -1,5 +1,6 @@
 """Splitting for pretrained pipelines, step by step: in bulk where we know the step, and else by the library."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ import pyarrow.compute as pc
 from tokengraft._support.errors import InputError
 from tokengraft._support.kernels import CODE_POINTS, character_at, kernel
 from tokengraft._text.by_regex import DIALECTS, regex_cut
-from tokengraft._text.by_unit import unit_steps
 from tokengraft._text.normalizing import UnitNormalizer
 from tokengraft._text.profiles import (
+    BERT_SPLIT,
     GPT2_REGEX,
     MAX_WORD_CHARACTERS,
     WORD_START,
@@ -24,7 +25,7 @@ from tokengraft._text.profiles import (
     steps_of,
     treats_units_alone,
 )
-from tokengraft._text.spans import CharacterTable, Cut, Spans, Step, blocks
+from tokengraft._text.spans import CharacterTable, Cut, Spans, Step, between_spaces, blocks
 from tokengraft._text.words import Words
 
 _BY_UNIT = {"Precompiled", "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"}
@@ -57,13 +58,26 @@ def encoding_steps(profile: TextProfile) -> list[Step] | None:
     if normalizers and any(step.get("prepend_scheme") == "first" for step in cutters):
         return None  # the library then asks whether a piece began the text before it was normalised
     steps: list[Step] | None
-    if treats_units_alone(normalizers) and cutters[:1] == [{"type": "BertPreTokenizer"}]:
+    if treats_units_alone(normalizers) and cutters[:1] == [BERT_SPLIT]:
         later = _steps([], cutters[1:]) if all(x["type"] not in _SPELLERS for x in cutters) else None
-        first = TextProfile(profile.normalizer, cutters[0]).library()
-        steps = None if later is None else unit_steps(first, False, None) + later
+        steps = None if later is None else bert_steps(TextProfile(profile.normalizer, BERT_SPLIT)) + later
     else:
         steps = _steps(normalizers, cutters)
     return None if steps is None or any(isinstance(step, LibraryCut) for step in steps) else steps
+
+
+def bert_steps(profile: TextProfile) -> list[Step]:
+    """For a BERT-like profile. No word spans a space, so what lies between spaces is normalised only once."""
+    library = profile.library()
+    normalizer = library.normalizer
+
+    def normalize(text: str) -> str:
+        return normalizer.normalize_str(re.sub(r"\s", " ", text) if profile.collapse_whitespace else text)
+
+    longest = MAX_WORD_CHARACTERS if profile.loses_no_word else 0
+    kinds = CharacterTable(partial(_kind, library.pre_tokenizer.pre_tokenize_str))
+    words = Cut(partial(_spans, kinds.covering, longest), bytes_per_piece=24)
+    return [between_spaces, UnitNormalizer(normalize), words]
 
 
 def _steps(normalizers: list[Component], cutters: list[Component]) -> list[Step] | None:
@@ -147,14 +161,6 @@ def normalizing_step(step: Component) -> Step:
 
 def _cutter(step: Component) -> Step:
     cut = TextProfile(None, step).library().pre_tokenizer.pre_tokenize_str
-
-    def kind(character: str) -> int:
-        """Two letters stand in for its neighbours."""
-        spans = [span for _, span in cut(f"a{character}a")]
-        starts, ends = {start for start, _ in spans}, {end for _, end in spans}
-        kept = any(start <= 1 < end for start, end in spans)
-        return _BEFORE * (1 in starts) | _AFTER * (2 in ends) if kept else _DROPPED
-
     match step:
         case {"type": "Split", "pattern": {"Regex": regex}, "behavior": behavior, "invert": invert} if (
             regex in DIALECTS and (behavior, invert) in (("Isolated", False), ("Removed", True))
@@ -169,11 +175,19 @@ def _cutter(step: Component) -> Step:
             | {"type": "Digits", "individual_digits": True}
             | {"type": "Punctuation", "behavior": "Isolated"}
         ):
-            return Cut(partial(_spans, CharacterTable(kind).covering, 0))
+            return Cut(partial(_spans, CharacterTable(partial(_kind, cut)).covering, 0))
         case _ if is_word_guard(step):
             alone = CharacterTable(lambda character: (_BEFORE | _AFTER) * (len(cut(2 * character)) > 1))
             return Cut(partial(_spans, alone.covering, MAX_WORD_CHARACTERS))
     return LibraryCut(lambda text: [piece for piece, _ in cut(text) if piece])
+
+
+def _kind(pre_tokenize: Callable[[str], list], character: str) -> int:
+    """Where the pre-tokenizer cuts around a character. Two letters stand in for its neighbours."""
+    for _, (start, end) in pre_tokenize(f"a{character}a"):
+        if start <= 1 < end:
+            return _BEFORE * (start == 1) | _AFTER * (end == 2)
+    return _DROPPED
 
 
 def _in_arrow(function: Callable, words: Words) -> Words:

@@ -1,7 +1,8 @@
 """Normalising documents in bulk, with the library's own answers, asked once for each distinct unit.
 
 A unit is a whole number of graphemes, which also holds whatever may compose with them. SentencePiece's
-`Precompiled` looks at one grapheme at a time, so like the Unicode forms it treats units independently.
+`Precompiled` looks at one grapheme at a time, so like the Unicode forms and BERT's normalizer it treats units
+independently.
 """
 
 from collections.abc import Callable, Iterator
@@ -49,7 +50,8 @@ class UnitNormalizer:
         texts = Texts.from_bytes(answers)
         growth = np.concatenate([[0], np.cumsum(texts.sizes()[numbers] - (ends - starts))])
         offsets = documents.offsets + growth[np.searchsorted(starts, documents.offsets)]
-        data = _replace(documents.data, offsets[-1], starts, ends, numbers, texts.data, texts.offsets)
+        data = np.empty(offsets[-1], np.uint8)
+        _replace(documents.data, starts, ends, numbers, texts.data, texts.offsets, data)
         return Words(data, offsets, documents.counts)
 
     def chunks(self, documents: Words) -> Iterator[Spans]:
@@ -61,8 +63,8 @@ class UnitNormalizer:
     def _kind(self, character: str) -> int:
         normalized = self._normalize(character)
         joins = not normalized or _TO_LAST.match(character) or _TO_LAST.match(_DECOMPOSER.normalize_str(character))
-        facts = {_CHANGES: normalized != character, _JOINS_LAST: joins, _JOINS_NEXT: _TO_NEXT.match(character)}
-        return sum(kind for kind, holds in facts.items() if holds) | _BLANK * character.isspace()
+        kind = _CHANGES * (normalized != character) | _BLANK * character.isspace()
+        return kind | _JOINS_LAST * bool(joins) | _JOINS_NEXT * bool(_TO_NEXT.match(character))
 
 
 @kernel
@@ -111,30 +113,27 @@ def _doubtful_units(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray) ->
     return starts[:size], ends[:size]
 
 
-@kernel
+@lean_kernel
 def _replace(
     data: np.ndarray,
-    size: int,
     starts: np.ndarray,
     ends: np.ndarray,
     numbers: np.ndarray,
     answers: np.ndarray,
     answer_offsets: np.ndarray,
-) -> np.ndarray:
-    """The data, with each span replaced by the answer of its number."""
-    result = np.empty(size, np.uint8)
+    result: np.ndarray,
+) -> None:
+    """Fill `result` with the data, in which each span is replaced by the answer of its number."""
     read = written = 0
     for span, number in enumerate(numbers):
-        written = _copy(data[read : starts[span]], result, written)
-        written = _copy(answers[answer_offsets[number] : answer_offsets[number + 1]], result, written)
+        written = _copy(data, read, starts[span], result, written)
+        written = _copy(answers, answer_offsets[number], answer_offsets[number + 1], result, written)
         read = ends[span]
-    _copy(data[read:], result, written)
-    return result
+    _copy(data, read, len(data), result, written)
 
 
 @lean_kernel
-def _copy(source: np.ndarray, target: np.ndarray, at: int) -> int:
-    target = target[at:]
-    for place in range(len(source)):
-        target[place] = source[place]
-    return at + len(source)
+def _copy(source: np.ndarray, start: int, end: int, target: np.ndarray, at: int) -> int:
+    for step in range(np.uint64(end - start)):  # unsigned, so that Numba does not test for negative indices
+        target[np.uint64(at) + step] = source[np.uint64(start) + step]
+    return at + end - start

@@ -128,7 +128,7 @@ def profile_of(normalizer: Component | None, pre_tokenizer: Component | None) ->
 
 
 def treats_units_alone(normalizers: list[Component]) -> bool:
-    """Whether these are the steps of BERT's normalizer or of a script-aware one, which `by_unit` can follow."""
+    """Whether these are the steps of BERT's normalizer or of a script-aware one, which `bert_steps` takes."""
     parts = {_ODD_WHITESPACE["pattern"]["Regex"], "ς", _SELECTORS, *_FOLDED.values()}
     return any(step["type"] == "BertNormalizer" for step in normalizers) and all(
         step["type"] in ("BertNormalizer", "NFKD", "NFC", "Lowercase")

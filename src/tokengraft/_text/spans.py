@@ -67,7 +67,7 @@ def _unknown_in(data: np.ndarray, table: np.ndarray) -> np.ndarray:
     at = 0
     while at < len(data):
         point, at = character_at(data, at)
-        if table[point] == _UNKNOWN:
+        if table[np.uint64(point)] == _UNKNOWN:
             unknown[point] = True
     return unknown
 

@@ -7,17 +7,9 @@ from functools import reduce
 
 import numpy as np
 
-from tokengraft._text.by_step import LibraryCut, counting_steps
-from tokengraft._text.by_unit import unit_steps
+from tokengraft._text.by_step import LibraryCut, bert_steps, counting_steps
 from tokengraft._text.byte_level import token_bytes
-from tokengraft._text.profiles import (
-    BERT_SPLIT,
-    MAX_WORD_CHARACTERS,
-    SPACE_MARKS,
-    WORD_START,
-    TextProfile,
-    steps_of,
-)
+from tokengraft._text.profiles import BERT_SPLIT, SPACE_MARKS, WORD_START, TextProfile, steps_of
 from tokengraft._text.spans import Step, between_spaces
 from tokengraft._text.words import Words, WordTable
 
@@ -44,8 +36,7 @@ def _splitter(profile: TextProfile) -> list[Step]:
     normalizers = steps_of(profile.normalizer)
     is_bert = [step["type"] for step in normalizers] == ["BertNormalizer"] and profile.pre_tokenizer == BERT_SPLIT
     if is_bert or profile.loses_no_word:
-        longest = MAX_WORD_CHARACTERS if profile.loses_no_word else None
-        return unit_steps(profile.library(), profile.collapse_whitespace, longest)
+        return bert_steps(profile)
     if normalizers == SPACE_MARKS and profile.pre_tokenizer is None:
         return [_by_spaces]
     return counting_steps(profile) or [LibraryCut(library_words(profile))]
