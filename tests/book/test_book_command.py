@@ -63,4 +63,4 @@ def test_a_cell_that_does_not_apply_takes_its_prose_or_its_section_with_it(cells
         return made
 
     notebook = v4.new_notebook(cells=list(map(cell, ["# Title", *cells.split(", ")])))
-    assert [x.source for x in chapter("a.ipynb", notebook, str, {}).cells[1:]] == kept.split(", ")
+    assert [x.source for x in chapter("a.ipynb", notebook, str, {}, False).cells[1:]] == kept.split(", ")

@@ -20,6 +20,7 @@ from tokengraft._book.downloads import Site
 from tokengraft._book.front_page import run_summary
 from tokengraft._book.job import recipe_notebooks
 from tokengraft._params import Params, Source
+from tokengraft._pipeline.stages import EXPORTS
 
 CHAPTERS = ["01_corpus", "02_english_core", "03_extension", "04_merge", "05_analysis"]
 
@@ -119,7 +120,7 @@ def test_the_parameter_page_lists_every_parameter(small_run):
 def test_export_and_pack_chapters_run_only_when_asked():
     assert [path.stem for path in recipe_notebooks(Params(pack=True))] == [*CHAPTERS, "07_pack"]
     assert [path.stem for path in recipe_notebooks(Params(exports=["vocab"]))] == [*CHAPTERS, "06_export"]
-    assert [path.stem for path in recipe_notebooks(Params(), ["exports"])] == [*CHAPTERS, "06_export"]
+    assert [path.stem for path in recipe_notebooks(Params(), [EXPORTS])] == [*CHAPTERS, "06_export"]
 
 
 @pytest.mark.slow

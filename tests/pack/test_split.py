@@ -21,7 +21,6 @@ from support.packing import (
 from tokengraft._pack import pack, shards
 from tokengraft._pack.split import choose_buckets
 from tokengraft._params import load_params
-from tokengraft._support.errors import InputError
 from tokengraft._tokenizer import load_tokenizer
 
 FORMATS = [{}, {"packing": "best_fit"}, {"pack_format": "flat"}, {"pack_format": "megatron"}]
@@ -83,9 +82,10 @@ def test_no_source_is_lost_and_the_card_counts_what_was_written(packed, settings
 
 
 @pytest.mark.parametrize("settings", FORMATS)
-def test_copies_of_one_document_cannot_be_split(packed, settings):
-    with pytest.raises(InputError, match="validation_share=0"):
-        packed({"en": [" ".join(sentences("en", 50))] * 3}, block_size=8, **settings)
+def test_copies_of_one_document_all_stay_in_the_train_split(packed, settings):
+    report = packed({"en": [" ".join(sentences("en", 50))] * 3}, block_size=8, **settings)
+    assert report.facts["split_tokens"] == {"train": report.facts["tokens"]}
+    assert "There is no validation split" in str(report)
 
 
 def test_the_bulk_of_the_text_is_never_held_out(packed):

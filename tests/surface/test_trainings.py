@@ -21,6 +21,8 @@ pytestmark = pytest.mark.xdist_group("trainings")
 GPT2, BERT = "openai-community/gpt2", "google-bert/bert-base-uncased"
 SIZES = {"vocab_size": 2500, "english_core_size": 600}
 NO_HAN = SIZES | {"languages": "en,de,hi,kk,ar"}  # the everyday Han characters alone would not fit
+# The changelog's step that restores the extend recipe of releases 1 and 2.
+AS_RELEASED = {"languages": "hi", "limit_alphabet": 300, "keep_languages": "en", "keep_served_languages": False}
 
 # A recipe and its settings. A new recipe is one more line. The text is train/ unless `data` is None.
 TRAININGS = {
@@ -31,9 +33,9 @@ TRAININGS = {
     "bekko-v1": ("bekko-v1", SIZES),
     "demo": ("demo", NO_HAN | {"vocab_size": 2000}),
     "demo-word-lists": ("demo", SIZES | {"data": None, "languages": "en,de,hi,ar", "rows_per_language": 2000}),
-    "extend-gpt2": ("extend", {"base_tokenizer": GPT2, "new_tokens": 300}),
-    "extend-gpt2-marks": ("extend", {"base_tokenizer": GPT2, "new_tokens": 300, "mark_aware": True}),
-    "extend-bert": ("extend", {"base_tokenizer": BERT, "new_tokens": 300}),
+    "extend-gpt2": ("extend", AS_RELEASED | {"base_tokenizer": GPT2, "new_tokens": 300}),
+    "extend-gpt2-marks": ("extend", AS_RELEASED | {"base_tokenizer": GPT2, "new_tokens": 300, "mark_aware": True}),
+    "extend-bert": ("extend", AS_RELEASED | {"base_tokenizer": BERT, "new_tokens": 300}),
     "hindi-bpe": ("hindi-bpe", {"vocab_size": 800}),
     "kazakh-bpe": ("kazakh-bpe", {"vocab_size": 800}),
     "bpe-core": ("kazakh-bpe", SIZES | {"core_language": "en", "candidate_factor": 2}),

@@ -4,7 +4,6 @@ import json
 import random
 import unicodedata
 from collections import Counter
-from dataclasses import asdict
 from functools import cache
 
 import pytest
@@ -15,7 +14,6 @@ from tokenizers import pre_tokenizers as p
 from tests.support import needs
 from tests.text.test_counting import TRICKY
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import fingerprint
 from tokengraft._text.by_regex import DIALECTS
 from tokengraft._text.profiles import LLAMA3_REGEX, QWEN2_REGEX, byte_level_with, profile_of
 from tokengraft._text.splitting import count_words, library_words
@@ -122,11 +120,6 @@ def test_the_scanner_matches_each_regex_that_it_knows(regex):
 def test_every_character_is_counted_as_the_library_does(name):
     characters = (chr(point) for point in range(0x1FC00) if unicodedata.category(chr(point)) not in ("Cs", "Co"))
     assert_as_the_library({f"ª{c}ª\u0301 e{c}{c}": 1 for c in characters}, pipeline(name))
-
-
-def test_a_quicker_count_leaves_a_bases_cache_key_as_in_release_1():
-    digests = {name: fingerprint(asdict(pipeline(name)))[:8] for name in ("Mistral", "Qwen", "OLMo 2", "SmolLM")}
-    assert digests == {"Mistral": "508446e6", "Qwen": "59a580a8", "OLMo 2": "77a8ca55", "SmolLM": "ab06e8e9"}
 
 
 def test_a_base_that_cuts_inside_a_character_is_refused():

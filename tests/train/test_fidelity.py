@@ -264,7 +264,7 @@ def test_a_sentencepiece_model_gives_its_own_ids(extend, tmp_path, options):
     texts = [*english, *exports.SAMPLE, *made_up_lines("hi", 50), *made_up_lines("ru", 20)]
     assert exports.mismatches(texts, original.encode(texts), exports.own_ids(loaded, texts)) == []
     assert (loaded.name, loaded.special_id("eos")) == ("small", original.eos_id())
-    run = extend(path)
+    run = extend(path, keep_languages="en")
     assert ids_of(raw(run), english) == original.encode(english)
     assert "FAILED" not in verify(run.out)
 

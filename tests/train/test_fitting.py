@@ -82,7 +82,8 @@ def test_the_unicode_form_of_dev_data_moves_no_weight_and_is_named(train, tmp_pa
 
     settings = {"data": written("text", trained), "vocab_size": 800, "fairness": 1}
     alike, other = (written(form, form, lines=60, seed=1) for form in (trained, held_out))
-    runs = [train("kazakh-bpe", **settings, dev_data=dev, eval_data=dev) for dev in (alike, other)]
+    texts = {dev: written(f"eval-{dev.name}", dev.name, lines=60, seed=2) for dev in (alike, other)}
+    runs = [train("kazakh-bpe", **settings, dev_data=dev, eval_data=text) for dev, text in texts.items()]
     assert saved(runs[0]) == saved(runs[1])
     findings = [" ".join(measure(open_run({"out": run.out})).findings) for run in runs]
     assert "accents of" not in findings[0]

@@ -64,6 +64,8 @@ class Report:
             "the model is used: {:,}.",
         }
         notices = [template.format(facts[name]) for name, template in templates.items() if facts.get(name)]
+        if facts["validation_share"] and "validation" not in facts["splits"]:
+            notices.append("There is no validation split, as no source has a second document to spare.")
         if facts["chats"] and self.unit == "document":
             notices.append("This format has no labels, so a trainer will learn the user's turns too.")
         if facts.get("ends_turns") and facts["chats"] < facts["documents"]:

@@ -74,14 +74,9 @@ def choose_buckets(tokens: np.ndarray, reserved: set[int], share: float) -> np.n
     [0, 3]
     """
     held_out = np.zeros(len(tokens), bool)
-    if not share:
-        return held_out
     sizes = {bucket: size for bucket, size in enumerate(tokens.tolist()) if size and bucket not in reserved}
-    if not sizes:
-        raise InputError(
-            "The validation split takes whole documents with their copies, and no source has a second document "
-            "to spare. Give more documents, or use --set validation_share=0."
-        )
+    if not (share and sizes):
+        return held_out
     room = max(share * int(tokens.sum()), min(sizes.values()))
     for bucket, size in sizes.items():
         if size <= room:

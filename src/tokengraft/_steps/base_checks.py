@@ -18,6 +18,7 @@ from tokengraft._support.wording import named
 from tokengraft._text.languages import base_language, is_core
 from tokengraft._text.scripts import SHARED_SCRIPTS, script_of
 from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
+from tokengraft._tokenizer.encoded import ids_of
 
 Checks = dict[str, bool | None]  # each claim and whether it holds, or None and why it is not checked
 
@@ -91,6 +92,8 @@ def checks(params: Params, folder: Path, manifest: dict[str, Any]) -> Checks:
         moved = [token for token, index in base.ids.items() if ours.ids.get(token) != index]
         found[f"each of the base's {len(base.ids):,} tokens has its id" + _example(moved)] = not moved
     for code, lines in sample_for(fidelity.promised_languages(params)).items():
+        spelled = zip(lines, ids_of(base.tokenizer, lines), strict=True)
+        lines = [line for line, ids in spelled if base.unknown_id not in ids]  # a new letter may mend the others
         changed = fidelity.changed_lines(base, ours, lines)
         found[f"the {len(lines)} sample lines in {code} are split as before" + _example(changed)] = not changed
     if not fidelity.opens_alike(base):

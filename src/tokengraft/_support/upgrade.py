@@ -23,7 +23,8 @@ def parameters(values: dict[str, Any]) -> dict[str, Any]:
         values = values | {"fairness": 0}  # it had no effect on BPE
     if values.get("keep_tokens"):
         values = {"keep_symbols": False} | values
-    if values.get("base_tokenizer") and values.get("new_tokens") and values.get("keep_core_segmentation", True):
+    keeps_core = str(values.get("keep_core_segmentation")).lower() != "false"
+    if values.get("base_tokenizer") and values.get("new_tokens") and keeps_core:
         values = {"keep_served_languages": False} | values
         core, kept = values.get("core_language", "en"), values.get("keep_languages") or []
         if core and isinstance(kept, list) and core not in kept and not values.get("core_alphabet"):
