@@ -1,76 +1,67 @@
 """The figures of the manual's page on adapting a model. It needs the `model` extra and the Hub.
 
-python benchmarks/adapt.py DATA [JOB...] [--tune-tokens N] [--split dev] [--work FOLDER]
+python benchmarks/adapt.py DATA [JOB...] [--split dev] [--work FOLDER]
 
-DATA holds train/, eval/ and retrieval/. Tuning is cached, and resumes if it is interrupted.
+DATA holds train/, eval/ and retrieval/. Every job has the default settings. Tuning is cached, and resumes.
 """
 
 import argparse
+import gzip
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import tokengraft
-from tokengraft._algorithms import trimming
+from tokengraft._model.checkpoint import open_checkpoint
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-IN_ENGLISH = {"languages": "en", "core_language": None, "keep_core_segmentation": False}
-JOBS = {
-    "trim": (MULTILINGUAL, "trim", {"languages": "en,de,hi", "keep_tokens": 30_000}),
-    "trim-12k": (MULTILINGUAL, "trim", {"languages": "en,de,hi", "keep_tokens": 12_000}),
-    "frequency-12k": (MULTILINGUAL, "trim", {"languages": "en,de,hi", "keep_tokens": 12_000}),
-    "russian": ("HuggingFaceTB/SmolLM2-135M-Instruct", "extend", {"languages": "ru", "new_tokens": 1000}),
-    "english": ("sentence-transformers/all-MiniLM-L6-v2", "extend", IN_ENGLISH | {"new_tokens": 1000}),
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TRIMS = {
+    "multilingual": ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", {"languages": "en,de,hi"}),
+    "forced": ("sentence-transformers/all-MiniLM-L6-v2", {"keep_tokens": 16_000}),
+    "classifier": ("distilbert/distilbert-base-uncased-finetuned-sst-2-english", {}),
+    "tagger": ("dslim/bert-base-NER", {}),
+    "reranker": ("cross-encoder/ms-marco-MiniLM-L6-v2", {}),
 }
-TUNE_TOKENS = {"russian": 60_000, "english": 500_000}
-QUESTIONS = ["What is the capital of France?", "Name three fruits.", "Привет! Как дела?"]
+LINES = 6000  # of each language, to trim by
+CONTROL_TOKENS = 120_000  # what `auto` gives the extended model
 
 
-def by_frequency(tokens, uses, tolls, fixed, *rest):
-    """The usual ranking, as a peer: the least used token goes first."""
-    return sorted((token for token in tokens if token not in fixed), key=lambda token: uses.get(token, 0))
+def first_lines(data: Path, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for language, name in (("en", "en/reference"), ("de", "de"), ("hi", "hi")):
+        with gzip.open(data / "train" / f"{name}.txt.gz", "rt", encoding="utf-8") as file:
+            (folder / f"{language}.txt").write_text("".join(file.readlines()[:LINES]), encoding="utf-8")
+    return folder
 
 
-def chat(folder: str | Path) -> None:
-    from transformers import AutoModelForCausalLM, AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype="float32")
-    for question in QUESTIONS:
-        turn = [{"role": "user", "content": question}]
-        prompt = tokenizer.apply_chat_template(
-            turn, add_generation_prompt=True, return_dict=True, return_tensors="pt"
-        )
-        answer = model.generate(**prompt, max_new_tokens=24, do_sample=False)[0, prompt["input_ids"].shape[1] :]
-        print(f"  {question} -> {tokenizer.decode(answer)!r}")
+def adapted(job: str, data: Path, work: Path, held_out: Path):
+    russian = data / "train" / "ru.txt.gz"
+    if job == "russian":
+        run = tokengraft.train("extend", base_tokenizer=SMOLLM, new_tokens=1000, data=russian, out=work / job)
+        return tokengraft.adapt(run, eval_data=held_out)
+    if job == "control":  # the same text and as many tokens, with the base's own tokenizer
+        settings = {"data": russian, "tune": "layers", "tune_tokens": CONTROL_TOKENS, "eval_data": held_out}
+        return tokengraft.adapt(open_checkpoint(SMOLLM).folder, model=SMOLLM, out=work / job, **settings)
+    model, settings = TRIMS[job]
+    settings = {"base_tokenizer": model, "data": first_lines(data, work / "text"), "languages": "en"} | settings
+    run = tokengraft.train("trim", out=work / job, **settings)
+    has_pairs = job in ("multilingual", "reranker") and held_out.name == "eval"
+    return tokengraft.adapt(run, eval_data=held_out, retrieval_data=data / "retrieval" if has_pairs else None)
 
 
 def main() -> None:
+    jobs = ["russian", "control", *TRIMS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("jobs", nargs="*", default=list(JOBS), help=", ".join(JOBS))
-    parser.add_argument("--tune-tokens", type=int)
+    parser.add_argument("jobs", nargs="*", default=jobs, help=", ".join(jobs))
     parser.add_argument("--split", default="eval", help="the text to measure on; try settings on dev")
     parser.add_argument("--work", type=Path, default=Path("runs/benchmarks/adapt"))
     given = parser.parse_args()
-    for name in given.jobs:
-        model, recipe, settings = JOBS[name]
-        settings = settings | {"base_tokenizer": model, "data": given.data / "train"}
-        ranking = by_frequency if name.startswith("frequency") else trimming.removal_order
-        with patch.object(trimming, "removal_order", ranking):  # so each job needs a cache of its own
-            run = tokengraft.train(
-                recipe, out=given.work / name, cache_dir=given.work / f"{name}-cache", **settings
-            )
-        asked = {"retrieval_data": given.data / "retrieval"} if name == "trim" else {}
-        if name in TUNE_TOKENS:
-            asked = {"tune_tokens": given.tune_tokens or TUNE_TOKENS[name]}
+    for job in given.jobs:
         started = time.monotonic()
-        adapted = tokengraft.adapt(run, model=model, eval_data=given.data / given.split, **asked)
-        print(f"\n{adapted}\nSeconds, with measuring: {time.monotonic() - started:.0f}", flush=True)
-        if adapted.record["kind"] == "language model":
-            for folder in (model, adapted.folder):
-                print(folder)
-                chat(folder)
+        result = adapted(job, given.data, given.work, given.data / given.split)
+        print(f"\n{result}\nSeconds, with training and measuring: {time.monotonic() - started:.0f}", flush=True)
+        for row in result.record["writings"]:
+            print(f"{row['prompt']}\n  before: {row['before']!r}\n  after: {row['after']!r}", flush=True)
 
 
 if __name__ == "__main__":

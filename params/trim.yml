@@ -4,7 +4,7 @@
 recipe_id: trim
 
 base_tokenizer: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2  # WordPiece, BPE or Unigram
-keep_tokens: 30_000
+keep_tokens: auto  # the smallest size that leaves the base's model no worse, or a number
 new_tokens: null  # tokens to learn from your text, in the rows that trimming frees
 
 sources:

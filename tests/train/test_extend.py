@@ -110,7 +110,8 @@ def test_new_rows_are_the_mean_of_their_pieces_or_seeded_noise(train):
     for row in spelled:
         first, *rest = map(base.tokenizer.id_to_token, row["pieces"])
         assert first + "".join(piece.removeprefix("##") for piece in rest) == row["token"]
-        assert np.allclose(grown[row["id"]], old[row["pieces"]].mean(axis=0), atol=1e-6)
+        lengths = [len(piece.removeprefix("##").encode()) for piece in (first, *rest)]
+        assert np.allclose(grown[row["id"]], np.average(old[row["pieces"]], axis=0, weights=lengths), atol=1e-6)
     assert spelled
     assert len(np.unique(grown[unknown], axis=0)) == len(unknown) > 0
     assert np.array_equal(grown, grow_embeddings(old, run.out))

@@ -23,6 +23,7 @@ _ONLY_ON_A_BASE = {
     "core_alphabet",
     "keep_languages",
     "keep_symbols",
+    "rank_by",
 }
 _SCRIPT_AWARE = {"fold_scripts", "split_han"}
 _NOT_ON_A_BASE = {"vocab_size", "english_core_size", "algorithm", "text_profile", "split_regex", *_SCRIPT_AWARE}

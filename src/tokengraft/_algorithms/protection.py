@@ -85,7 +85,7 @@ class Protection:
         """Text made of these is split as before in every word, and not only in the listed ones."""
         params, core = self.params, self.params.core_language
         languages = list(params.keep_languages)
-        if core in self.served and not params.core_alphabet and not frequent_words(core, 1):
+        if core and core in self.served and not params.core_alphabet and not frequent_words(core, 1):
             languages.append(core)  # no list tells which tokens its words hold
         letters = parse_characters(params.core_alphabet).union(*map(alphabet_of, languages))
         if params.core_alphabet or any("Latin" in usual_scripts(code) for code in languages):

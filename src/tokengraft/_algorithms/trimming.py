@@ -8,7 +8,7 @@ from typing import Any
 from tokengraft._algorithms.algorithm import Algorithm, Spec
 from tokengraft._learn.alphabet import common_characters, covered_scripts
 from tokengraft._learn.pool import Pool
-from tokengraft._learn.pruning import removal_order
+from tokengraft._learn.pruning import Damage, removal_order
 from tokengraft._support.progress import bar, working
 from tokengraft._text.scripts import script_of, usual_scripts
 from tokengraft._tokenizer import LoadedTokenizer
@@ -23,8 +23,18 @@ _MARKER = re.compile(r" ?(<(?!unused)[^<>\s]{2,}>|\[[A-Z_/]{3,}\]|__[a-z]{2,3}(_
 _IN_ANY_TEXT = {"Common", "Inherited", "Latin"}  # emoji, signs, accents, and the letters of names
 
 
-def order_of_removal(base: LoadedTokenizer, algorithm: Algorithm, pool: Pool) -> list[str]:
-    """All the tokens that may go. Any size is a prefix of this order."""
+def order_of_removal(
+    base: LoadedTokenizer,
+    algorithm: Algorithm,
+    pool: Pool,
+    scripts: set[str],
+    needed: set[str],
+    damage: Damage | None,
+) -> list[str]:
+    """All the tokens that may go. Any size is a prefix of this order.
+
+    The letters of the `scripts` stay, as do the `needed` tokens. Without `damage`, a loss counts in tokens.
+    """
     uses, model, weights = Counter[str](), base.tokenizer.model, pool.weights().tolist()
     starts = Counter[str]()
     with bar("Counting the base's tokens", len(weights), "word") as progress:
@@ -35,7 +45,6 @@ def order_of_removal(base: LoadedTokenizer, algorithm: Algorithm, pool: Pool) ->
                     uses[base.tokens[token.id]] += weight
                     starts[base.tokens[token.id]] += weight * (not place)
             progress.update(len(words))
-    scripts = covered_scripts(pool).union(*map(usual_scripts, pool.shares)) - {"Common", "Unknown"}
     with working("Ranking the base's tokens"):
         served = {*scripts, "Common", "Inherited"}
         texts = {
@@ -46,9 +55,15 @@ def order_of_removal(base: LoadedTokenizer, algorithm: Algorithm, pool: Pool) ->
         tokens = [token for token in base.tokens if token in base.ids]
         tokens.sort(key=lambda token: not served.issuperset(map(script_of, texts[token])))
         gaps = [token for token in base.tokens if token not in base.ids]
-        fixed = _fixed(base, algorithm, texts, scripts)
+        fixed, builds = _fixed(base, algorithm, texts, scripts) | needed, algorithm.builds_on_pieces
+        if damage:
+            return gaps + removal_order(tokens, uses, {}, fixed, algorithm.pieces, builds, damage)
         tolls = {token: _TOLL * weight for token, weight in starts.items()}
-        return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, algorithm.builds_on_pieces)
+        return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, builds)
+
+
+def scripts_of(pool: Pool) -> set[str]:
+    return covered_scripts(pool).union(*map(usual_scripts, pool.shares)) - {"Common", "Unknown"}
 
 
 def _fixed(base: LoadedTokenizer, algorithm: Algorithm, texts: dict[str, str], scripts: set[str]) -> set[str]:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from tokengraft._analysis.metrics import Measurement, Row, measure_all, metric_rows
-from tokengraft._analysis.retrieval import MEAN, Pairs, retrieval_rows
+from tokengraft._analysis.retrieval import MEAN, retrieval_rows
 from tokengraft._analysis.text import EvaluationText, public_origin
 from tokengraft._support.files import FORMAT_VERSION, sha256_file, write_csv, write_json
 from tokengraft._support.public import public_label
 from tokengraft._support.wording import counted, named, quoted
 from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
+from tokengraft._tokenizer.search import Pairs
 
 CORE, MERGED = "core", "merged"
 BASE = "base"  # a trim is measured against its whole base, as its core is only the tokens that it kept

@@ -1,7 +1,6 @@
 """The retrieval alarm: does BM25 over token ids still find each query's passage?"""
 
 import unicodedata
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,15 +9,14 @@ import regex
 from tokengraft._analysis.metrics import Row
 from tokengraft._support.progress import bar
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.encoded import Encoded, encode
+from tokengraft._tokenizer.encoded import encode
+from tokengraft._tokenizer.search import Bm25, Pairs, Questions, ndcg
 
-Pairs = list[tuple[str, str]]  # (query, pos)
 MEAN = "mean"  # the `language` of the rows that average the others
 AS_TYPED, UNACCENTED = "as typed", "unaccented"
 MAX_QUERIES = 5000  # for each language, spread evenly. Every passage is searched.
-K1, B, DEPTH, RESAMPLES = 1.2, 0.75, 10, 1000
+RESAMPLES = 1000
 _ACCENTS = regex.compile(r"([\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}])\p{Mn}+")
-_DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
 
 def retrieval_rows(
@@ -44,16 +42,13 @@ def retrieval_rows(
 
 def query_scores(tokenizer: LoadedTokenizer, pairs: Pairs) -> dict[str, np.ndarray]:
     """Each distinct query's nDCG@10 among the distinct passages, as typed and unaccented."""
-    passages = {passage: row for row, passage in enumerate(dict.fromkeys(passage for _, passage in pairs))}
-    answers = defaultdict(set)
-    for query, passage in pairs:
-        answers[query].add(passages[passage])
-    queries = list(answers)[:: (len(answers) - 1) // MAX_QUERIES + 1]
-    index = Bm25(encode(tokenizer, list(passages)))
+    questions = Questions.of(pairs)
+    step, index = (len(questions.queries) - 1) // MAX_QUERIES + 1, Bm25(encode(tokenizer, questions.passages))
+    queries, answers = questions.queries[::step], questions.answers[::step]
 
     def scores(texts: list[str]) -> np.ndarray:
         found = map(index.search, encode(tokenizer, texts).lines())
-        return np.array([100 * ndcg(rows, answers[query]) for rows, query in zip(found, queries, strict=True)])
+        return np.array([100 * ndcg(rows, relevant) for rows, relevant in zip(found, answers, strict=True)])
 
     plain, typed = list(map(unaccented, queries)), scores(queries)
     return {AS_TYPED: typed, UNACCENTED: typed if plain == queries else scores(plain)}
@@ -68,40 +63,6 @@ def unaccented(text: str) -> str:
     decomposed = unicodedata.normalize("NFD", text)
     stripped = _ACCENTS.sub(r"\1", decomposed)
     return text if stripped == decomposed else unicodedata.normalize("NFC", stripped)
-
-
-def ndcg(ranking: list[int], relevant: set[int]) -> float:
-    """
-    >>> ndcg([7, 8, 9], {9})
-    0.5
-    """
-    gain = sum(_DISCOUNTS[rank] for rank, row in enumerate(ranking) if row in relevant)
-    return float(gain / _DISCOUNTS[: len(relevant)].sum())
-
-
-class Bm25:
-    """An inverted index: for each token id, the passages that hold it and the score that it gives each."""
-
-    def __init__(self, passages: Encoded) -> None:
-        count = len(passages.lengths)
-        keys = passages.ids.astype(np.int64) * count + np.arange(count).repeat(passages.lengths)
-        keys, frequencies = np.unique(keys, return_counts=True)
-        ids, rows = np.divmod(keys, count)
-        holders = np.bincount(ids)[ids]
-        rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
-        length = passages.lengths[rows] / passages.lengths.mean()
-        self._ids, self._rows = ids, rows
-        self._weights = rarity * frequencies * (K1 + 1) / (frequencies + K1 * (1 - B + B * length))
-
-    def search(self, query: np.ndarray) -> list[int]:
-        """The best passages that share a token with the query. Ties go to the earlier passage."""
-        starts = self._ids.searchsorted(query)
-        sizes = self._ids.searchsorted(query, side="right") - starts
-        postings = (starts - sizes.cumsum() + sizes).repeat(sizes) + np.arange(sizes.sum())
-        scores = np.bincount(self._rows[postings], self._weights[postings])
-        lowest = np.partition(scores, -DEPTH)[-DEPTH] if len(scores) > DEPTH else 0
-        best = np.flatnonzero((scores >= lowest) & (scores > 0))
-        return best[np.argsort(-scores[best], kind="stable")][:DEPTH].tolist()
 
 
 def _compared(own: list[np.ndarray], reference: list[np.ndarray]) -> list[Row]:

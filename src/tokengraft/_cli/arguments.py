@@ -16,6 +16,7 @@ _SCRIPT_FLAGS = {
     "--vocab-size": ("N", "tokens in the finished vocabulary"),
     "--english-core-size": ("N", "tokens in the core"),
 }
+_RUN_HELP = "a run folder, or a tokenizer folder from a book"
 _TOKENIZER_HELP = "a run folder, a tokenizer folder, a tokenizer.json, a SentencePiece .model or a Hub model"
 
 
@@ -38,8 +39,8 @@ def parser() -> argparse.ArgumentParser:
     command(commands.book).add_argument("folder", metavar="RUN", type=Path, help="a run folder")
 
     adapt = command(commands.adapt)
-    adapt.add_argument("run", metavar="RUN", type=Path, help="a run folder")
-    adapt.add_argument("--model", metavar="NAME_OR_FOLDER", help="the pretrained model, if the recipe names none")
+    adapt.add_argument("run", metavar="RUN", type=Path, help=_RUN_HELP)
+    adapt.add_argument("--model", metavar="NAME_OR_FOLDER", help="the pretrained model (default: the run's base)")
     _takes_parameters(adapt, "text to tune on, in place of the run's", required=False, default="RUN/model")
 
     command(commands.verify).add_argument(

@@ -1,10 +1,11 @@
-"""The order in which a vocabulary's tokens can go, the one whose loss costs the fewest tokens first."""
+"""The order in which a vocabulary's tokens can go, the one whose loss costs least first."""
 
 import heapq
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 
 Pieces = Callable[[str, Container[str]], list[str]]
+Damage = Callable[[str, list[str]], float]  # what one use of a token loses by falling into these pieces
 _LOST_TEXT = 8  # losing a token's text counts as this many more tokens
 
 
@@ -15,11 +16,12 @@ def removal_order(
     fixed: Collection[str],
     pieces: Pieces,
     builds: bool,
+    damage: Damage = lambda token, pieces: len(pieces) - 1,
 ) -> list[str]:
     """Every token that need not stay. Of tokens that no text uses, the later in `tokens` goes first.
 
-    A token's cost is the tokens that its uses would gain, plus its toll. Once it is gone, its uses pass to its
-    pieces. With `builds`, as in BPE, a token stays while another is made of it.
+    A token's cost is the damage to its uses, plus its toll. Once it is gone, its uses pass to its pieces.
+    With `builds`, as in BPE, a token stays while another is made of it.
 
     >>> halves = lambda token, kept: {"ab": ["a", "b"], "abc": ["ab", "c"], "bc": ["b", "c"]}.get(token, [])
     >>> removal_order(["a", "b", "c", "ab", "bc", "abc"], {"abc": 5, "bc": 2}, {}, {*"abc"}, halves, builds=True)
@@ -34,7 +36,9 @@ def removal_order(
     while heap:  # it holds lower bounds, so the cost on top is worked out before it is trusted
         bound, place, token = heapq.heappop(heap)
         found = parts[token] if builds else pieces(token, kept) if amounts[token] else []
-        if (cost := amounts[token] * (len(found) - 1 if found else _LOST_TEXT) + tolls.get(token, 0)) > bound:
+        cost = amounts[token] and amounts[token] * (damage(token, found) if found else _LOST_TEXT)
+        cost += tolls.get(token, 0)
+        if cost > bound:
             heapq.heappush(heap, (cost, place, token))
             continue
         kept.remove(token)

@@ -1,70 +1,223 @@
-"""From a model and a tokenizer to a folder: write it, tune its new rows, and measure the effect."""
+"""From a model and a tokenizer to a folder: write it, tune it, and measure the effect."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tokengraft._model import checkpoint as kinds
+from tokengraft._model import plan as planning
 from tokengraft._model import snippets
+from tokengraft._model.card import write_card
 from tokengraft._model.checkpoint import Checkpoint
-from tokengraft._model.report import RECORD
+from tokengraft._model.plan import Plan
+from tokengraft._model.report import RECORD, Adaptation, losses, total_loss
 from tokengraft._model.rows import RowMap
 from tokengraft._model.writing import write_model, write_tuned
+from tokengraft._params import Params
 from tokengraft._support.cache import Cache
-from tokengraft._support.errors import InputError, RunError, import_extra
+from tokengraft._support.errors import InputError, RunError
 from tokengraft._support.files import FORMAT_VERSION, checksum_file, fingerprint, sha256_file, write_json
+from tokengraft._support.output import unstaged
 from tokengraft._support.progress import say, working
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.encoded import encode
+from tokengraft._tokenizer.search import Pairs
 
-_TUNING_VERSION = 3
+_TUNING_VERSION = 4
 # For each language, spread evenly. A language model is slow, and each of its tokens is an observation.
-MOST_LINES = {"language model": 100, "encoder": 1500, "encoder-decoder": 1500, "static": 5000}
-MOST_PAIRS = 1500
+_MOST_LINES, _MOST_PAIRS = {kinds.LANGUAGE_MODEL: 100, kinds.STATIC: 5000, kinds.SPARSE: 300}, {kinds.SPARSE: 300}
+_USUAL_MOST = 1500
 _MOST_CHARACTERS = 2000  # of a line
 _EXAMPLES = 6
+_SAMPLE = "sample "  # before a language's code, for its lines of the bundled sample
+_TOKENS_PER_REPAIR_LINE = 10
 
 
 @dataclass(frozen=True)
 class Job:
     base: Checkpoint
     tokenizer: LoadedTokenizer
+    params: Params
+    languages: list[str]  # those that the model is for
     lines: dict[str, list[str]]  # held-out text, by language
     origin: str  # completes "Measured on ..."
-    pairs: dict[str, list[tuple[str, str]]]
-    documents: Callable[[], list[str]]  # to tune on
-    tune_tokens: int
-    seed: int
+    pairs: dict[str, Pairs]
+    sample: dict[str, list[str]]  # lines that may be published, by language
+    known: list[str]  # lines in the languages that the base knew
+    documents: Callable[[int], list[str]]  # enough to choose this many tokens from
+    words: Callable[[], dict[str, int]]  # of the languages, with their counts
     cache: Cache
 
 
-def check_extra() -> None:
-    for module in ("torch", "transformers"):
-        import_extra(module, "model")
+@dataclass(frozen=True)
+class _Measured:
+    languages: list[dict[str, Any]]
+    cases: list[dict[str, str]]  # of the held-out text
+    sample_cases: list[dict[str, str]]
+    failure: str | None = None  # why the models could not be run
 
 
-def adapt(job: Job, folder: Path) -> dict[str, Any]:
-    """Fill the folder, and return its record."""
+def adapt(job: Job, folder: Path) -> Adaptation:
+    """Fill the folder."""
     base = job.base
     rows = RowMap(base.tokenizer, job.tokenizer, base.by_token[0].shape[0])
+    ordinary = rows.pieces.keys() - rows.new.spelling.added.keys()
+    plan = planning.plan_for(base, job.params, len(ordinary), rows.drops_tokens)
+    if job.params.tune_tokens not in ("auto", 0) and not plan:
+        say("tune_tokens has no effect: " + ("a static model needs none." if ordinary else "no row is new."))
+    text = _prepare(job, rows, plan) if plan and not plan.repairs else None
     with working("Writing the model"):
         result = write_model(base, rows, folder)
-    tuning = _tune(job, rows, result) if job.tune_tokens and rows.pieces and base.kind != "static" else None
-    if job.tune_tokens and not tuning:
-        say("tune_tokens has no effect: " + ("a static model needs none." if rows.pieces else "no row is new."))
-    languages, not_measured = _measure(job, rows, result)
-    record = {
+    comparison, tuning = _comparison(job), None
+    if plan and text:
+        tuning = _tune(job, rows, result, plan, text)
+    measured = _measure(job, comparison, rows, result, tuned=bool(plan and text and plan.layers))
+    if plan and plan.repairs and not measured.failure and (plan.is_chosen or any(map(losses, measured.languages))):
+        measured, tuning = _repair(job, comparison, rows, result, plan, measured)
+    writings = []
+    if base.kind == kinds.LANGUAGE_MODEL and not measured.failure:
+        with working("Letting both models write"):
+            openings = [" ".join(lines[3].split()[:4])[:40] for lines in job.sample.values()]
+            writings = comparison.writings(result, openings[:3])
+    record = _record(job, rows, result) | {
+        "tuning": tuning,
+        "measured_on": job.origin,
+        "not_measured": measured.failure,
+        "languages": measured.languages,
+        "cases": measured.cases if job.params.publish_text else measured.sample_cases,
+        "cases_quote_text": job.params.publish_text,
+        "writings": writings,
+    }
+    write_json(folder / RECORD, record)
+    adapted = Adaptation(unstaged(folder), record, measured.cases)
+    write_card(adapted, base, job.languages, folder)
+    return adapted
+
+
+def _prepare(job: Job, rows: RowMap, plan: Plan) -> snippets.Snippets:
+    """Choose the text, and say how long it will take."""
+    seconds, generates = planning.check_machine(job.base, plan), job.base.kind == kinds.LANGUAGE_MODEL
+    with working("Choosing the text to tune on"):
+        documents = job.documents(plan.tokens)
+        if plan.repairs and not generates:
+            words = job.words()
+            changed = {word: words[word] for word, x in zip(words, rows.changed(list(words)), strict=True) if x}
+            count = plan.tokens // _TOKENS_PER_REPAIR_LINE
+            documents = snippets.with_words(documents, changed, count, job.params.seed) or documents
+        text = snippets.choose(documents, rows, plan.tokens, generates, job.params.seed)
+    if not text.batches:
+        raise InputError(
+            f"No text with a new token fits in tune_tokens={job.params.tune_tokens}. Give running text in the new "
+            "tokens' languages with --data, raise tune_tokens, or set tune_tokens=0."
+        )
+    parts = ["the new rows"] * bool(rows.pieces) + ["the layers"] * plan.layers
+    say(
+        f"Tuning {' and '.join(parts)} on {sum(text.tokens):,} tokens will take "
+        f"{planning.duration(seconds * sum(text.tokens))}. If it is stopped, the same command resumes it."
+    )
+    return text
+
+
+def _tune(job: Job, rows: RowMap, result: Checkpoint, plan: Plan, text: snippets.Snippets) -> dict[str, Any]:
+    files = [*job.base.shards, job.base.root / "config.json", rows.old.path, rows.new.path]
+    inputs = {"files": list(map(checksum_file, files)), "text": fingerprint([text.batches, job.known])}
+    inputs |= {"settings": fingerprint([job.base.pooling, plan.layers, rows.new.config, _TUNING_VERSION])}
+    progress = job.cache.root / "tune" / f"{fingerprint(inputs)[:32]}.progress"
+
+    def build(entry: Path) -> dict[str, Any]:
+        from tokengraft._model.tuning import tune
+
+        arrays, curve = tune(job.base, result, rows, text, job.known, plan.layers, progress)
+        np.savez(entry / "tuned.npz", allow_pickle=False, **arrays)
+        return {"tokens": sum(text.tokens), "unseen_rows": int((text.seen == 0).sum()), "losses": curve}
+
+    entry = job.cache.get("tune", inputs, build)
+    progress.unlink(missing_ok=True)
+    with np.load(entry.folder / "tuned.npz") as arrays:
+        write_tuned(result, list(rows.pieces), arrays)
+    return entry.facts | {"layers": plan.layers}
+
+
+def _repair(
+    job: Job, comparison: Any, rows: RowMap, result: Checkpoint, plan: Plan, untuned: _Measured
+) -> tuple[_Measured, dict[str, Any] | None]:
+    """Tune a trimmed model, and keep that only if the held-out text shows a gain."""
+    try:
+        text = _prepare(job, rows, plan)
+    except InputError as error:
+        if plan.is_chosen:
+            raise
+        say(f"The trimmed model is not repaired. {error}")
+        return untuned, None
+    tuning = _tune(job, rows, result, plan, text)
+    tuned = _measure(job, comparison, rows, result, tuned=True)
+    if sum(map(total_loss, tuned.languages)) < sum(map(total_loss, untuned.languages)):
+        return tuned, tuning | {"untuned": untuned.languages}
+    say("Tuning gave no gain on the held-out text, so the model is written untuned.")
+    write_model(job.base, rows, result.folder)
+    return untuned, None
+
+
+def _lines(job: Job) -> dict[str, list[str]]:
+    most = _MOST_LINES.get(job.base.kind, _USUAL_MOST)
+    return {
+        language: _spread([line[:_MOST_CHARACTERS] for line in text if line.strip()], most)
+        for language, text in job.lines.items()
+    }
+
+
+def _comparison(job: Job) -> Any:
+    """None without the model extra."""
+    with suppress(InputError):
+        planning.check_extra()
+        from tokengraft._model.measuring import Comparison
+
+        most = _MOST_PAIRS.get(job.base.kind, _USUAL_MOST)
+        lines = _lines(job) | {_SAMPLE + language: text for language, text in job.sample.items()}
+        return Comparison(job.base, lines, {language: _spread(x, most) for language, x in job.pairs.items()})
+
+
+def _measure(job: Job, comparison: Any, rows: RowMap, result: Checkpoint, tuned: bool) -> _Measured:
+    try:
+        planning.check_extra()
+        found = list(comparison.figures(result, rows, tuned))
+    except (InputError, RunError) as error:
+        counts = [{"language": language} | rows.counts(lines) for language, lines in _lines(job).items()]
+        return _Measured(counts, [], [], str(error))
+
+    def cases(of_the_sample: bool) -> list[dict[str, str]]:
+        own = (
+            case for row, cases in found if row["language"].startswith(_SAMPLE) == of_the_sample for case in cases
+        )
+        return [{"text": text, "change": how} for _, text, how in sorted(own, reverse=True)[:_EXAMPLES]]
+
+    languages = [row for row, _ in found if not row["language"].startswith(_SAMPLE)]
+    if not rows.pieces:  # how well new tokens are read is not in question
+        languages = [row | {"only_trimmed": True} for row in languages]
+    return _Measured(languages, cases(False), cases(True))
+
+
+def _spread(items: Sequence[Any], most: int) -> list[Any]:
+    return [items[index * len(items) // most] for index in range(most)] if len(items) > most else list(items)
+
+
+def _record(job: Job, rows: RowMap, result: Checkpoint) -> dict[str, Any]:
+    """What was written."""
+    base = job.base
+    library = "sentence-transformers" if base.modules else "transformers"
+    left_out = [name for name in base.other_files()[1] if not (result.folder / name).exists()]
+    return {
         "format_version": FORMAT_VERSION,
         "tokenizer_sha256": sha256_file(job.tokenizer.path),
-        "model": "base" if Path(base.name).expanduser().is_dir() else base.name,
+        "model": base.repository or "base",
         "kind": base.kind,
-        "library": "model2vec"
-        if base.inputs[0].name == "embeddings"
-        else "sentence-transformers"
-        if base.modules
-        else "transformers",
+        "library": "model2vec" if base.inputs[0].name == "embeddings" else library,
+        "architecture": base.architecture,
+        "prompts": base.prompts,
+        "chats": bool(rows.new.config.get("chat_template")),
         "base_rows": rows.held,
         "rows": len(rows.source),
         "kept_rows": int((rows.source >= 0).sum()),
@@ -76,90 +229,23 @@ def adapt(job: Job, folder: Path) -> dict[str, Any]:
         "base_megabytes": sum(path.stat().st_size for path in base.shards) / 1e6,
         "megabytes": sum(path.stat().st_size for path in result.shards) / 1e6,
         "tensors": [tensor.name for tensor in base.by_token],
-        "files_left_out": [
-            name for name in base.other_files()[1] if not (folder / name).exists() and name != RECORD
-        ],
-        "tuning": tuning,
-        "measured_on": job.origin,
-        "not_measured": not_measured,
-        "languages": languages,
+        "files_left_out": [name for name in left_out if name not in (RECORD, "README.md")],
         "notes": _notes(rows, result),
     }
-    write_json(folder / RECORD, record)
-    return record
-
-
-def _tune(job: Job, rows: RowMap, result: Checkpoint) -> dict[str, Any]:
-    lessons = snippets.choose(job.documents(), rows, job.tune_tokens, job.base.kind == "language model", job.seed)
-    if not lessons.batches:
-        raise InputError(
-            f"No text with a new token fits in tune_tokens={job.tune_tokens}. Raise it, give running text in "
-            "the new tokens' languages with --data, or set tune_tokens=0."
-        )
-    files = [*job.base.shards, job.base.root / "config.json", rows.old.path, rows.new.path]
-    inputs = {"files": list(map(checksum_file, files)), "text": fingerprint(lessons.batches)}
-    inputs |= {"pooling": job.base.pooling, "version": str(_TUNING_VERSION)}
-    progress = job.cache.root / "tune" / f"{fingerprint(inputs)[:32]}.progress"
-
-    def build(entry: Path) -> dict[str, Any]:
-        from tokengraft._model.network import load_pair
-        from tokengraft._model.tuning import tune
-
-        tuned, losses = tune(*load_pair(job.base, result, tuning=True), rows, lessons, progress)
-        for role, values in tuned.items():
-            np.save(entry / f"{role}.npy", values)
-        return {"tokens": sum(lessons.tokens), "unseen_rows": int((lessons.seen == 0).sum()), "losses": losses}
-
-    entry = job.cache.get("tune", inputs, build)
-    progress.unlink(missing_ok=True)
-    write_tuned(result, list(rows.pieces), {path.stem: np.load(path) for path in entry.folder.glob("*.npy")})
-    return entry.facts
-
-
-def _measure(job: Job, rows: RowMap, result: Checkpoint) -> tuple[list[dict[str, Any]], str | None]:
-    """Each language's figures, and if the models could not be run, why."""
-    networks, not_measured = None, None
-    try:
-        check_extra()
-        from tokengraft._model.measuring import measure
-        from tokengraft._model.network import load_pair
-
-        networks = load_pair(job.base, result)
-    except (InputError, RunError) as error:
-        not_measured = str(error)
-    languages = []
-    for language, text in job.lines.items():
-        lines = _spread([line[:_MOST_CHARACTERS] for line in text if line.strip()], MOST_LINES[job.base.kind])
-        old, new = (encode(tokenizer, lines, tokenizer.unknown_id) for tokenizer in (rows.old, rows.new))
-        changed = np.array(
-            [not np.array_equal(x, rows.source[y]) for x, y in zip(old.lines(), new.lines(), strict=True)]
-        )
-        figures = {"language": language, "lines": len(lines), "changed_lines": int(changed.sum())}
-        figures |= {"characters": sum(map(len, lines))}
-        for name, encoded in (("base_", old), ("", new)):
-            figures |= {f"{name}tokens": len(encoded.ids), f"{name}lost_characters": encoded.lost_characters}
-        if networks:
-            figures |= measure(*networks, lines, changed, _spread(job.pairs.get(language, []), MOST_PAIRS))
-        languages.append(figures)
-    return languages, not_measured
-
-
-def _spread(items: Sequence[Any], most: int) -> list[Any]:
-    return [items[index * len(items) // most] for index in range(most)] if len(items) > most else list(items)
 
 
 def _notes(rows: RowMap, result: Checkpoint) -> list[str]:
     old, new = rows.old, rows.new
     notes = {
         "The base puts other special tokens around a text than this tokenizer does, and the model expects them.": (
-            result.kind != "static" and list(old.frame) != [rows.source[ids].tolist() for ids in new.frame]
+            result.kind != kinds.STATIC and list(old.frame) != [rows.source[ids].tolist() for ids in new.frame]
         ),
         "The base has a chat template, and this tokenizer has none. Set `chat_template` and `special_tokens`.": (
             old.config.get("chat_template") and not new.config.get("chat_template")
         ),
         "The base's last added tokens had no rows. They now have untrained ones.": rows.held < len(old.tokens),
         "Only the encoder is tuned and measured. Test what the decoder writes on your own task.": (
-            result.kind == "encoder-decoder"
+            result.kind == kinds.ENCODER_DECODER
         ),
     }
     return [note for note, applies in notes.items() if applies]

@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from tokengraft._support.output import recover
 from tokengraft._support.progress import working
 from tokengraft._support.snapshots import fetch
 from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
+from tokengraft._tokenizer.chat import USUAL_PROMPTS
 
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
 _STATIC = ("embeddings", "embedding.weight")  # as model2vec and sentence-transformers name the only matrix
@@ -24,14 +26,28 @@ _OUTPUT = re.compile(
     r"(.+\.)?((generator_)?lm_head(\.decoder)?|predictions(\.decoder)?|embed_out|vocab_projector)\.(weight|bias)"
     r"|decoder\.(weight|bias)|final_logits_bias"
 )
-_OTHER_WEIGHTS = re.compile(
-    r"(onnx|openvino|coreml|original)/.*|.*\.(bin|pt|pth|ckpt|pkl|h5|msgpack|ot|onnx|onnx_data|gguf|tflite|npz)"
-    r"(\.index\.json)?|.*\.safetensors"
+_PER_LAYER = re.compile(r"(.+\.)?embed_tokens_per_layer\.weight")
+# Copies of the weights, and the state of a trainer. Any other pickle, such as a head, is carried over unread.
+_COPIES = (
+    *("onnx/*", "openvino/*", "coreml/*", "original/*", "*.onnx", "*.onnx_data", "*.gguf", "*.tflite", "*.h5"),
+    *("*.msgpack", "*.ot", "*.ckpt", "pytorch_model*", "model*.bin", "model*.pt", "model*.pth", "consolidated*"),
+    *("optimizer*", "scheduler*", "rng_state*", "training_args*"),
 )
-_OLD_TOKENIZER = re.compile(
+_OLD_FILES = re.compile(
     r"tokenizer(_config)?\.json|special_tokens_map\.json|added_tokens\.json|vocab\.(txt|json)|merges\.txt"
-    r"|unigram\.json|tekken\.json|chat_template\.jinja|.*\.(model(\.v\d+)?|tiktoken)|adaptation\.json"
+    r"|unigram\.json|tekken\.json|.*\.jinja|.*\.(model(\.v\d+)?|tiktoken|safetensors)|adaptation\.json|README\.md"
 )
+ID_KEYS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens", "_words_ids")  # how their names end
+STATIC, LANGUAGE_MODEL, ENCODER, SPARSE = "static", "language model", "encoder", "sparse encoder"
+CLASSIFIER, TAGGER, RERANKER, READER = "classifier", "tagger", "reranker", "question answerer"
+ENCODER_DECODER = "encoder-decoder"
+_HEADS = {
+    "ForSequenceClassification": CLASSIFIER,
+    "ForTokenClassification": TAGGER,
+    "ForQuestionAnswering": READER,
+}
+_MOST_TOKENS = 1024  # of one line
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 @dataclass(frozen=True)
@@ -47,10 +63,34 @@ class Checkpoint:
     @cached_property
     def root(self) -> Path:
         """Where the weights and the tokenizer are."""
-        root = self.folder / (self.modules[0]["path"] if self.modules else "")
-        if not root.resolve().is_relative_to(self.folder.resolve()):
+        steps = [self.folder / module["path"] for module in self.modules] or [self.folder]
+        if not all(step.resolve().is_relative_to(self.folder.resolve()) for step in steps):
             raise InputError(f"The modules.json of {self.name} points outside its folder. Save the model again.")
-        return root
+        return steps[0]
+
+    @property
+    def repository(self) -> str | None:
+        """Its name on the Hub, if it came from there."""
+        return None if Path(self.name).expanduser().is_dir() else self.name
+
+    def check_supported(self) -> None:
+        """Refuse, for the true reason, what is no single model of text."""
+        if (self.folder / "adapter_config.json").is_file() and not self.config:
+            raise InputError(
+                f"{self.name} is a PEFT adapter, which has no embeddings of its own. Merge it into its base with "
+                "merge_and_unload and save_pretrained, and adapt that folder."
+            )
+        if self.modules and self.modules[0]["type"].endswith((".Router", ".Asym")):
+            raise InputError(
+                f"{self.name} is a Router, whose routes each have their own tokenizer. Save one route as a model "
+                "of its own, and adapt that."
+            )
+        has_processor = any(self.root.glob("*processor_config.json"))
+        if self.config.get("is_encoder_decoder") and (has_processor or "num_mel_bins" in self.config):
+            raise InputError(
+                f"{self.name} reads audio or images, so no text can tune it or show what new tokens do to it. "
+                "Give a model that reads text."
+            )
 
     def settings(self, name: str) -> dict[str, Any]:
         found = read_json(path) if (path := self.root / name).is_file() else {}
@@ -89,13 +129,80 @@ class Checkpoint:
 
     @cached_property
     def kind(self) -> str:
-        """`static`, `language model`, `encoder` or `encoder-decoder`."""
+        """What its users take from it, which decides how it is tuned and judged."""
         if any(tensor.name in _STATIC for tensor in self.tensors):
-            return "static"
+            return STATIC
+        if self.modules:
+            return {"CrossEncoder": RERANKER, "SparseEncoder": SPARSE}.get(self.library_class, ENCODER)
+        head = next((kind for ending, kind in _HEADS.items() if self.architecture.endswith(ending)), None)
+        if head:
+            return RERANKER if head == CLASSIFIER and len(self.config.get("id2label", "01")) == 1 else head
         if self.config.get("is_encoder_decoder"):
-            return "encoder-decoder"
-        generates = any(x.endswith(("ForCausalLM", "LMHeadModel")) for x in self.config.get("architectures") or [])
-        return "language model" if generates and not self.modules else "encoder"
+            return ENCODER_DECODER
+        return LANGUAGE_MODEL if self.writes else ENCODER
+
+    @property
+    def architecture(self) -> str:
+        return str((self.config.get("architectures") or [""])[0])
+
+    @property
+    def writes(self) -> bool:
+        return self.architecture.endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
+
+    @cached_property
+    def library_settings(self) -> dict[str, Any]:
+        path = self.folder / "config_sentence_transformers.json"
+        return read_json(path) if path.is_file() else {}
+
+    @property
+    def library_class(self) -> str:
+        """The class of sentence-transformers that loads it."""
+        return self.library_settings.get("model_type", "SentenceTransformer")
+
+    @cached_property
+    def card(self) -> str:
+        path = self.folder / "README.md"
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+    @cached_property
+    def prompts(self) -> tuple[str, str]:
+        """What goes before a query and before a passage. E5 and its like name theirs only in their card."""
+        named = self.library_settings.get("prompts") or {}
+        default = named.get(self.library_settings.get("default_prompt_name")) or ""
+        passage = next((named[name] for name in ("document", "passage", "corpus") if named.get(name)), default)
+        if found := (named.get("query") or default, passage) if any(named.values()) else None:
+            return found
+        quoted = (pair for pair in USUAL_PROMPTS if all(re.search(f"['\"]{x}", self.card) for x in pair))
+        return next(quoted, ("", ""))
+
+    @cached_property
+    def configs(self) -> dict[str, dict[str, Any]]:
+        """Each file that may hold token ids or the vocabulary's size, by its path in the folder."""
+        steps = [self.folder / module["path"] / "config.json" for module in self.modules]
+        paths = [*self.root.glob("*config.json"), *filter(Path.is_file, steps)]
+        found = {path.relative_to(self.folder).as_posix(): read_json(path) for path in sorted(paths)}
+        return {name: x for name, x in found.items() if isinstance(x, dict) and "tokenizer_config" not in name}
+
+    def needed_tokens(self) -> tuple[list[int], list[str]]:
+        """The single ids that its configs name, and the prompts and task prefixes that its users write."""
+        entries = [entry for config in self.configs.values() for entry in _entries(config)]
+        ids = [value for key, value in entries if key.endswith(ID_KEYS) and type(value) is int]
+        prefixes = [value for key, value in entries if key == "prefix" and isinstance(value, str)]
+        return ids, [*prefixes, *self.prompts, *(self.library_settings.get("prompts") or {}).values()]
+
+    @cached_property
+    def context(self) -> int:
+        """The most tokens of one line that it is given."""
+        config = self.config.get("text_config") or self.config
+        positions = config.get("max_position_embeddings") or config.get("n_positions") or _MOST_TOKENS + 2
+        unusable = 2 + self.tokenizer.roles.get("pad", 0) * ("roberta" in config.get("model_type", ""))
+        trained = self.settings("sentence_bert_config.json").get("max_seq_length") or _MOST_TOKENS
+        return min(positions - unusable, trained, _MOST_TOKENS)
+
+    def matrices(self) -> list[Tensor]:
+        """The weights of its layers, in the files."""
+        flat = (x for x in self.tensors if len(x.shape) == 2 and min(x.shape) > 1 and x.dtype in FLOATS)
+        return [tensor for tensor in flat if tensor not in self.by_token]
 
     @cached_property
     def inputs(self) -> list[Tensor]:
@@ -105,13 +212,14 @@ class Checkpoint:
     @cached_property
     def by_token(self) -> list[Tensor]:
         """Every tensor that has a row for each token. A model with one that we do not know is refused."""
-        if not self.inputs or not (self.config or self.kind == "static"):
+        if not self.inputs or not (self.config or self.kind == STATIC):
             raise self._unknown(
                 "it has no config.json" if self.inputs else "no tensor is named as token embeddings"
             )
         rows, added = self.inputs[0].shape[0], self.tokenizer.added  # Gemma 3 has no row for its last added token
         tokens = max(id for token, id in self.tokenizer.ids.items() if token not in added) + 1
-        known = self.inputs + [x for x in self.tensors if _OUTPUT.fullmatch(x.name) or x.name == "weights"]
+        known = self.inputs + [x for x in self.tensors if self.is_output(x) or _PER_LAYER.fullmatch(x.name)]
+        known += [tensor for tensor in self.tensors if tensor.name == "weights"]
         clustered = any(tensor.name == "mapping" for tensor in self.tensors)  # model2vec's quantized vocabulary
         if clustered or "quantization_config" in self.config or any(x.dtype not in FLOATS for x in known):
             raise InputError(f"{self.name} is quantized. Adapt the full model, and quantize the result.")
@@ -120,7 +228,7 @@ class Checkpoint:
                 f"{self.name} has {rows:,} rows for the {tokens:,} tokens of its tokenizer.json, "
                 "so the two do not belong together. Put the model's own tokenizer in its folder."
             )
-        sizes = [value for key, value in self.config.items() if "vocab" not in key]  # a layer may be as wide
+        sizes = [value for key, value in _entries(self.config) if "vocab" not in key]  # a layer may be as wide
         for tensor in self.tensors:
             if tensor in known and len(tensor.stored()) != rows:
                 raise self._unknown(f"{tensor.name} does not have the {rows:,} rows of the embeddings")
@@ -128,9 +236,15 @@ class Checkpoint:
                 raise self._unknown(f"{tensor.name} seems to have a row for each token")
         return known
 
+    @staticmethod
+    def is_output(tensor: Tensor) -> bool:
+        return _OUTPUT.fullmatch(tensor.name) is not None
+
     @cached_property
     def pooling(self) -> str:
         """How an encoder makes one vector of a line: `mean`, `cls`, `last` or `max`."""
+        if self.kind in (CLASSIFIER, RERANKER):
+            return "cls" if self.tokenizer.frame[0] and self.tokenizer.frame[1] else "last"
         steps = (self.folder / x["path"] / "config.json" for x in self.modules if x["type"].endswith("Pooling"))
         chosen = str([item for path in steps for item in read_json(path).items() if item[1]])
         return next((mode for mode in ("cls", "last", "max") if mode in chosen), "mean")
@@ -141,13 +255,15 @@ class Checkpoint:
             name for name in files_in(self.folder) if not name.startswith(".") and (self.folder / name).is_file()
         ]
         steps = {Path(module["path"]) for module in self.modules[1:]}
-        stale = [
-            name
-            for name in names
-            if (Path(name).parent not in steps and self.folder / name not in self.shards)
-            and (_OTHER_WEIGHTS.fullmatch(name) or _OLD_TOKENIZER.fullmatch(Path(name).name))
-        ]
-        return [name for name in names if name not in stale and self.folder / name not in self.shards], stale
+        half = sum(path.stat().st_size for path in self.shards) / 2
+
+        def is_stale(name: str) -> bool:
+            is_large_pickle = name.endswith((".bin", ".pt", ".pth")) and (self.folder / name).stat().st_size > half
+            is_copy = is_large_pickle or any(fnmatch(name, pattern) for pattern in _COPIES)
+            return Path(name).parent not in steps and bool(is_copy or _OLD_FILES.fullmatch(Path(name).name))
+
+        names = [name for name in names if self.folder / name not in self.shards]
+        return [name for name in names if not is_stale(name)], list(filter(is_stale, names))
 
     def _unknown(self, reason: str) -> InputError:
         return InputError(
@@ -161,15 +277,25 @@ def _is_multiple(rows: int, sizes: Collection[Any]) -> bool:
     return any(rows == times * size for size in sizes if type(size) is int for times in range(1, 5))
 
 
-def open_checkpoint(where: str) -> Checkpoint:
+def _entries(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """
+    >>> list(_entries({"a": 1, "text_config": {"b": 2}}))
+    [('a', 1), ('b', 2)]
+    """
+    for key, value in config.items():
+        yield from _entries(value) if isinstance(value, dict) else [(key, value)]
+
+
+def open_checkpoint(where: str, with_weights: bool = True) -> Checkpoint:
     """A folder or a Hub name. Of a Hub model, weights in other formats are not downloaded."""
     recover(path := Path(where).expanduser())
     if path.is_dir():
         return Checkpoint(where, path.resolve())
-    if path.exists() or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", where):
+    if path.exists() or not _HUB_NAME.fullmatch(where):
         raise InputError(f"There is no model folder at {where}. Give a folder with a {WEIGHTS}, or a Hub name.")
-    formats = ["bin", "pt", "pth", "ckpt", "h5", "msgpack", "ot", "onnx", "onnx_data", "gguf", "tflite"]
-    skipped = [f"[!0-9]*.{end}" for end in formats] + ["onnx/*", "openvino/*", "coreml/*", "original/*"]
+    patterns = {"ignore_patterns": _COPIES} | ({} if with_weights else {"allow_patterns": ("*.json", "README.md")})
     with working(f"Fetching {where}"):
-        folder = fetch(where, "could not be fetched", sys.stderr.isatty(), ignore_patterns=skipped)
-    return Checkpoint(where, folder)
+        lists = {key: list(value) for key, value in patterns.items()}
+        return Checkpoint(
+            where, fetch(where, "could not be fetched", with_weights and sys.stderr.isatty(), **lists)
+        )

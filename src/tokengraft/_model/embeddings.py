@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from tokengraft._algorithms.folder import PIECES_FILE
+from tokengraft._model.rows import fresh_rows
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import read_manifest
 from tokengraft._tokenizer import load_tokenizer
 
 _MOST_PADDING = 1024  # some models pad their matrix past the vocabulary, with rows that belong to no token
-_NOISE = 0.1  # as a share of each column's standard deviation
 
 
 def grow_embeddings(matrix: Any, tokenizer: str | Path, seed: int) -> np.ndarray:
-    path = load_tokenizer(tokenizer).path.with_name(PIECES_FILE)
+    extended = load_tokenizer(tokenizer)
+    path = extended.path.with_name(PIECES_FILE)
     if not path.is_file():
         raise InputError(f"{path.parent} has no {PIECES_FILE}: it was not made by extending a base_tokenizer.")
     record, matrix = read_manifest(path), np.asarray(matrix)
@@ -43,12 +44,7 @@ def grow_embeddings(matrix: Any, tokenizer: str | Path, seed: int) -> np.ndarray
             f"tokens get {spare:,} of them. If it was grown already, keep it as it is.",
             stacklevel=3,
         )
-    old, random = matrix[:size], np.random.default_rng(seed)
-    mean, spread = old.mean(axis=0, dtype=np.float64), old.std(axis=0, dtype=np.float64)
-    grown = np.concatenate([old, np.empty((len(tokens), old.shape[1]), old.dtype), matrix[size + len(tokens) :]])
-    for token in tokens:
-        if token["pieces"]:
-            grown[token["id"]] = old[token["pieces"]].mean(axis=0, dtype=np.float64)
-        else:
-            grown[token["id"]] = random.normal(mean, _NOISE * spread)
+    fresh = fresh_rows(extended, [token["pieces"] for token in tokens], matrix.__getitem__, size, seed=seed)
+    grown = np.concatenate([matrix[:size], np.empty(fresh.shape, matrix.dtype), matrix[size + len(tokens) :]])
+    grown[[token["id"] for token in tokens]] = fresh
     return grown

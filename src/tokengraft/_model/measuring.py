@@ -1,84 +1,195 @@
-"""Running the base and the result on the same held-out text."""
+"""Comparing a result with its base on the same held-out text."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
-import torch
 
-from tokengraft._model.network import Batch, Network, quietly
-from tokengraft._support.progress import bar
+from tokengraft._model import checkpoint as kinds
+from tokengraft._model.checkpoint import Checkpoint
+from tokengraft._model.judges import Item, Judge, judge_of
+from tokengraft._model.rows import RowMap
+from tokengraft._tokenizer import LoadedTokenizer
+from tokengraft._tokenizer.chat import rendered_chat
+from tokengraft._tokenizer.encoded import encode, ids_of
+from tokengraft._tokenizer.search import DEPTH, Bm25, Pairs, Questions, nearest
 
-Pairs = Sequence[tuple[str, str]]  # a query, and the passage that answers it
-_BATCH_CHARACTERS = 600
-_DEPTH = 10
-
-
-def measure(
-    base: Network, result: Network, lines: list[str], changed: np.ndarray, pairs: Pairs
-) -> dict[str, float]:
-    """The figures of one language. `changed` marks the lines that the two tokenizers split differently."""
-    if base.generates:
-        lines = [_within_context(line, base, result) for line in lines]
-    figures, found, size = {}, [], sum(len(line.encode()) for line in lines)
-    for name, network in (("base_", base), ("", result)):
-        job = _bits if network.generates else _vectors
-        found.append(_run(network, lines, job))
-        if network.generates:
-            figures[f"{name}bits_per_byte"] = float(found[-1].sum()) / size
-        elif pairs:
-            figures[f"{name}ndcg_at_10"] = _retrieval(network, pairs)
-    if not base.generates:
-        cosines = (found[0] * found[1]).sum(1)
-        figures["cosine"] = float(cosines.mean())
-        figures |= {"changed_cosine": float(cosines[changed].mean())} if changed.any() else {}
-    return figures
+Figures = dict[str, Any]
+Case = tuple[float, str, str]  # how much it changed, the text, and how
+_QUERY_WORDS, _FEW_CANDIDATES = 8, 4
+_MOST_RERANKED = 400  # queries for each language
+_REQUESTS = ("What is the capital of France?", "Write a Python function that adds two numbers.")
+_WRITTEN_TOKENS = 40
 
 
-def _within_context(line: str, *networks: Network) -> str:
+class Comparison:
+    """It remembers outputs by the base's ids, so a line that is split as before needs no second forward pass."""
+
+    def __init__(self, base: Checkpoint, lines: dict[str, list[str]], pairs: dict[str, Pairs]) -> None:
+        self.base, self.lines, self.pairs = base, lines, pairs
+        self._outputs: dict[Any, Any] = {}
+
+    @cached_property
+    def judge(self) -> Any:
+        return judge_of(self.base)
+
+    def figures(self, result: Checkpoint, rows: RowMap, tuned: bool) -> Iterator[tuple[Figures, list[Case]]]:
+        """For each language in turn. `tuned` says that weights of the base have changed."""
+        # These give an output for each token of the vocabulary, so every line's changes.
+        differs = tuned or self.base.kind in (kinds.LANGUAGE_MODEL, kinds.SPARSE)
+        before = _Side(lambda: self.judge, rows.old, None, self._outputs)
+        after = _Side(cache(lambda: judge_of(result)), rows.new, rows.source, {} if differs else self._outputs)
+        for language, lines in self.lines.items():
+            sides = _Sides(self.base, before, after, rows, differs)
+            figures, cases = sides.compare(lines, self.pairs.get(language, []))
+            yield {"language": language} | rows.counts(lines) | figures, sorted(cases, reverse=True)
+
+    def writings(self, result: Checkpoint, openings: Sequence[str]) -> list[dict[str, str]]:
+        """What each language model writes: its answers to two requests, and how it goes on from some openings."""
+        found = [{"prompt": prompt} for prompt in (*_REQUESTS, *openings)]
+        for name, judge in (("before", self.judge), ("after", judge_of(result))):
+            tokenizer = judge.network.tokenizer
+            for row in found:
+                turn = [{"role": "user", "content": row["prompt"]}]
+                chat = rendered_chat(tokenizer.settings, turn) if row["prompt"] in _REQUESTS else None
+                [ids] = ids_of(tokenizer.tokenizer, [chat or row["prompt"]])
+                row[name] = judge.write(ids if chat else judge.network.before + ids, _WRITTEN_TOKENS)
+        return found
+
+
+@dataclass(frozen=True)
+class _Side:
+    judge: Callable[[], Judge]
+    tokenizer: LoadedTokenizer
+    source: np.ndarray | None  # from its ids to the base's
+    known: dict[Any, Any]
+
+    def keys(self, items: Sequence[Item]) -> list[Any]:
+        """A prompt is read with its text and a query apart, so both count. An item with a new token is its own."""
+        texts = [text for first, second in items for text in (first, second, first + second)]
+        rows = encode(self.tokenizer, texts).lines()
+        ids = [tuple((row if self.source is None else self.source[row]).tolist()) for row in rows]
+        return [(item, *ids[3 * place : 3 * place + 3]) for place, item in enumerate(items)]
+
+    def outputs(self, items: Sequence[Item]) -> list[Any]:
+        keys = self.keys(items)
+        found = {key: self.known[key] for key in keys if key in self.known}
+        if missing := [key for key in dict.fromkeys(keys) if key not in found]:
+            found.update(zip(missing, self.judge().outputs([key[0] for key in missing]), strict=True))
+        self.known.update({key: value for key, value in found.items() if -1 not in key[3] + key[1] + key[2]})
+        return [found[key] for key in keys]
+
+
+@dataclass(frozen=True)
+class _Sides:
+    base: Checkpoint
+    before: _Side
+    after: _Side
+    rows: RowMap
+    differs: bool  # even where the text is split as before
+
+    def compare(self, lines: list[str], pairs: Pairs) -> tuple[Figures, list[Case]]:
+        kind = self.base.kind
+        if kind == kinds.LANGUAGE_MODEL:
+            return self._bits(lines)
+        if kind == kinds.RERANKER:
+            return self._order(lines, pairs)
+        if kind == kinds.READER:
+            return self._answers(pairs or [(_as_query(line), line) for line in lines])
+        if kind in (kinds.CLASSIFIER, kinds.TAGGER):
+            return self._answers([("", line) for line in lines])
+        return self._vectors(lines, pairs)
+
+    def _changed(self, items: Sequence[Item]) -> list[bool]:
+        return [x != y for x, y in zip(self.before.keys(items), self.after.keys(items), strict=True)]
+
+    def _both(self, items: Sequence[Item]) -> list[tuple[Item, Any, Any]]:
+        """The two outputs of each item for which they can differ."""
+        items = [
+            item for item, changed in zip(items, self._changed(items), strict=True) if changed or self.differs
+        ]
+        return list(zip(items, self.before.outputs(items), self.after.outputs(items), strict=True))
+
+    def _bits(self, lines: list[str]) -> tuple[Figures, list[Case]]:
+        room = self.base.context - 2
+        found = self._both([("", _within(line, room, self.rows.old, self.rows.new)) for line in lines])
+        size = sum(len(text.encode()) for (_, text), *_ in found)
+        figures = {"base_bits_per_byte": sum(x[1] for x in found) / size}
+        figures["bits_per_byte"] = sum(x[2] for x in found) / size
+        cases = [(abs(new - old), text, f"{old:.0f} → {new:.0f} bits") for (_, text), old, new in found]
+        return figures, cases
+
+    def _answers(self, items: Sequence[Item]) -> tuple[Figures, list[Case]]:
+        cases = [
+            (-len(text), f"{query} {text}".strip(), f"{old or 'none'} → {new or 'none'}")
+            for (query, text), old, new in self._both(items)
+            if old != new
+        ]
+        return {"agreement": 1 - len(cases) / len(items), "compared": len(items)}, list(cases)
+
+    def _order(self, lines: list[str], pairs: Pairs) -> tuple[Figures, list[Case]]:
+        """Each query's candidates are its answer and the passages that BM25 finds.
+
+        Without pairs, the start of a line is a query. Every other one lacks its answer, or none would be hard.
+        """
+        made = Questions.of(pairs or [(_as_query(line), line) for line in lines])
+        step = -(-len(made.queries) // _MOST_RERANKED)
+        asked = Questions(made.queries[::step], made.passages, made.answers[::step])
+        index, depth = Bm25(encode(self.rows.old, asked.passages)), DEPTH if pairs else _FEW_CANDIDATES
+        candidates = []
+        for place, ids in enumerate(encode(self.rows.old, asked.queries).lines()):
+            answers = sorted(asked.answers[place])
+            others = [row for row in index.search(ids) if row not in answers]
+            candidates.append((others if others and place % 2 and not pairs else answers + others)[:depth])
+        groups = [
+            [(x, asked.passages[row]) for row in rows] for x, rows in zip(asked.queries, candidates, strict=True)
+        ]
+        changed = iter(self._changed([item for group in groups for item in group]))
+        places = [at for at, x in enumerate(groups) if sum(islice(changed, len(x))) or pairs or self.differs]
+        rankings = []
+        for side in (self.before, self.after):
+            scores = iter(side.outputs([item for place in places for item in groups[place]]))
+            ranked = (sorted(zip(islice(scores, len(groups[x])), candidates[x], strict=True)) for x in places)
+            rankings.append([[row for _, row in reversed(group)] for group in ranked])
+        cases: list[Case] = [
+            (1, asked.queries[place], f"{asked.passages[old[0]]} → {asked.passages[new[0]]}")
+            for place, old, new in zip(places, *rankings, strict=True)
+            if old[0] != new[0]
+        ]
+        figures = {"agreement": 1 - len(cases) / len(groups), "compared": len(groups)}
+        if pairs:
+            figures |= {"base_ndcg_at_10": asked.score(rankings[0]), "ndcg_at_10": asked.score(rankings[1])}
+        return figures, cases
+
+    def _vectors(self, lines: list[str], pairs: Pairs) -> tuple[Figures, list[Case]]:
+        query, passage = self.base.prompts
+        items, source = [(query, line) for line in lines], self.rows.source
+        is_sparse = self.base.kind == kinds.SPARSE and self.base.architecture.endswith("ForMaskedLM")
+        cosines = {
+            item: float(old[source[source >= 0]] @ new[source >= 0] if is_sparse else old @ new)
+            for item, old, new in self._both(items)
+        }
+        figures = {"cosine": float(np.mean([cosines.get(item, 1) for item in items]))}
+        if changed := [cosines[item] for item, x in zip(items, self._changed(items), strict=True) if x]:
+            figures["changed_cosine"] = float(np.mean(changed))
+        questions = Questions.of(pairs)
+        texts = [(query, text) for text in questions.queries] + [(passage, text) for text in questions.passages]
+        for name, side in (("base_", self.before), ("", self.after)) if pairs else ():
+            vectors = np.split(np.array(side.outputs(texts)), [len(questions.queries)])
+            figures[f"{name}ndcg_at_10"] = questions.score(nearest(*vectors))
+        return figures, [(1 - x, text, f"cosine {x:.3f}") for (_, text), x in cosines.items() if x < 0.9995]
+
+
+def _as_query(line: str) -> str:
+    return " ".join(line.split()[:_QUERY_WORDS])[: len(line) // 2 + 1]
+
+
+def _within(line: str, room: int, *tokenizers: LoadedTokenizer) -> str:
     """Bits per byte compare only if both models read all of the same bytes."""
-    for network in networks:
-        while (
-            len(offsets := network.tokenizer.tokenizer.encode(line, add_special_tokens=False).offsets)
-            > network.room
-        ):
-            line = line[: min(offsets[network.room][0], len(line) - 1)]
+    for loaded in tokenizers:
+        while len(offsets := loaded.tokenizer.encode(line, add_special_tokens=False).offsets) > room:
+            line = line[: min(offsets[room][0], len(line) - 1)]
     return line
-
-
-def _run(network: Network, lines: Sequence[str], job: Callable[[Network, Batch], torch.Tensor]) -> np.ndarray:
-    """One result for each line. Lines of like length go together."""
-    order = sorted(range(len(lines)), key=lambda index: -len(lines[index]))
-    results, done = [], 0
-    budget = _BATCH_CHARACTERS * (4 - 3 * network.generates) * (1 if network.device.type == "cpu" else 8)
-    with bar("Measuring", len(lines), "line") as progress, quietly():
-        while done < len(order):
-            batch = order[done : done + budget // (len(lines[order[done]]) + 1) + 1]
-            results.append(job(network, network.batch([lines[index] for index in batch])).cpu().numpy())
-            done += len(batch)
-            progress.update(len(batch))
-    return np.concatenate(results)[np.argsort(order)]
-
-
-def _bits(network: Network, batch: Batch) -> torch.Tensor:
-    chances = network.states(batch)[:, :-1].log_softmax(-1).gather(-1, batch.ids[:, 1:, None])[..., 0]
-    return -(chances * batch.mask[:, 1:]).sum(1) / math.log(2)
-
-
-def _vectors(network: Network, batch: Batch) -> torch.Tensor:
-    return network.pooled(network.states(batch), batch)
-
-
-def _retrieval(network: Network, pairs: Pairs) -> float:
-    """nDCG@10, in points out of 100, of each distinct query among the distinct passages."""
-    queries, passages = (
-        {text: row for row, text in enumerate(dict.fromkeys(texts))} for texts in zip(*pairs, strict=True)
-    )
-    relevant = np.zeros((len(queries), len(passages)), bool)
-    for query, passage in pairs:
-        relevant[queries[query], passages[passage]] = True
-    scores = _run(network, list(queries), _vectors) @ _run(network, list(passages), _vectors).T
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :_DEPTH]
-    discounts = 1 / np.log2(np.arange(best.shape[1]) + 2)
-    ideal = discounts.cumsum()[relevant.sum(1).clip(max=_DEPTH) - 1]
-    return float(100 * np.mean(np.take_along_axis(relevant, best, 1) @ discounts / ideal))

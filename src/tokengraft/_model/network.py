@@ -1,66 +1,93 @@
 """A checkpoint loaded in torch, with `transformers`' own code and never the model's."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from torch import Tensor
 
-from tokengraft._model.checkpoint import Checkpoint
+from tokengraft._model.checkpoint import LANGUAGE_MODEL, STATIC, Checkpoint
 from tokengraft._support.errors import RunError
 from tokengraft._support.progress import working
 
-_MOST_TOKENS = 1024  # of one line
 _BETWEEN_DOCUMENTS = "<|endoftext|>"  # a chat model that has it may name the start of a turn as its `bos`
+_SMALL_LOGIT, _HUGE_LOGIT = 2.0**-6, 2.0**14
 
 
 @dataclass(frozen=True)
 class Batch:
-    ids: torch.Tensor  # [line, position], padded at the end
-    mask: torch.Tensor  # false for padding
-    ends: list[dict[int, int]]  # for each line: where a token ends in the text -> the token's position
+    ids: Tensor  # [line, position], padded at the end
+    mask: Tensor  # false for padding
+    # For each line: where a token ends in the text -> the token's position.
+    ends: list[dict[int, int]] = field(default_factory=list)
 
 
 class Network:
+    """A language model with its head, or any other model without one."""
+
     def __init__(self, checkpoint: Checkpoint, tuning: bool = False) -> None:
-        self.tokenizer, self.kind = checkpoint.tokenizer, checkpoint.kind
-        self.generates = self.kind == "language model"
-        self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self.model = _load(checkpoint, self.device, tuning).eval().requires_grad_(False)
-        roles, config = self.tokenizer.roles, checkpoint.config
-        self._before, self._after = ([], []) if self.kind == "static" else self.tokenizer.frame
+        self.tokenizer, self.kind, self.pooling = checkpoint.tokenizer, checkpoint.kind, checkpoint.pooling
+        self.generates, self.device = self.kind == LANGUAGE_MODEL, best_device()
+        self.model = _load(checkpoint, tuning).eval().requires_grad_(False)
+        roles = self.tokenizer.roles
+        self.before, self._after = ([], []) if self.kind == STATIC else self.tokenizer.frame
         if self.generates:  # a start token, so that the first word is predicted too
             starts = [self.tokenizer.ids.get(_BETWEEN_DOCUMENTS), roles.get("bos"), roles.get("eos")]
-            self._before, self._after = self._before or [id for id in starts if id is not None][:1], []
+            self.before, self._after = self.before or [id for id in starts if id is not None][:1], []
         self._padding = roles.get("pad", 0)
-        positions = config.get("max_position_embeddings") or config.get("n_positions") or _MOST_TOKENS
-        trained = checkpoint.settings("sentence_bert_config.json").get("max_seq_length") or _MOST_TOKENS
-        limit = min(positions - 2 - self._padding * ("roberta" in config.get("model_type", "")), trained)
-        self.room = min(limit, _MOST_TOKENS) - len(self._before) - len(self._after)
-        self.pooling = checkpoint.pooling
+        self.room = checkpoint.context - len(self.before) - len(self._after)
 
     def batch(self, lines: Sequence[str]) -> Batch:
         rows, ends = [], []
         for encoding in self.tokenizer.tokenizer.encode_batch(list(lines), add_special_tokens=False):
-            ids = self._before + encoding.ids[: self.room] + self._after
-            rows.append(torch.tensor(ids or [self._padding]))
-            ends.append({end: at for at, (_, end) in enumerate(encoding.offsets[: self.room], len(self._before))})
-        padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=self._padding)
-        mask = torch.arange(padded.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-        return Batch(padded.to(self.device), mask.to(self.device), ends)
+            rows.append(self.before + encoding.ids[: self.room] + self._after)
+            ends.append({end: at for at, (_, end) in enumerate(encoding.offsets[: self.room], len(self.before))})
+        padded = self.padded(rows)
+        return Batch(padded.ids, padded.mask, ends)
 
-    def states(self, batch: Batch) -> torch.Tensor:
+    def padded(self, rows: Sequence[list[int]]) -> Batch:
+        tensors = [torch.tensor(row or [self._padding]) for row in rows]
+        ids = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=self._padding)
+        mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in tensors])[:, None]
+        return Batch(ids.to(self.device), mask.to(self.device))
+
+    def forward(self, batch: Batch) -> Tensor:
         """The last layer's vector at each position, or a language model's logits."""
-        if self.kind == "static":
+        if self.kind == STATIC:
             return self.model(batch.ids)
         extra = {"use_cache": False} if self.generates else {}
         return self.model(input_ids=batch.ids, attention_mask=batch.mask.long(), **extra)[0].float()
 
-    def pooled(self, states: torch.Tensor, batch: Batch) -> torch.Tensor:
+    def states(self, batch: Batch) -> Tensor:
+        """The last layer's vector at each position. A language model's head is not run."""
+        if not self.generates:
+            return self.forward(batch)
+        found = []
+
+        def keep(states: Tensor) -> Tensor:
+            found.append(states.float())
+            return states[..., :1]
+
+        self._with_head(keep, batch)
+        return found[0]
+
+    @cached_property
+    def finish(self) -> Callable[[Tensor], Tensor]:
+        """What the model does to its head's output. Granite and Cohere scale it, and Gemma 2 caps it."""
+        probe = torch.tensor([[[_SMALL_LOGIT, _HUGE_LOGIT]]], device=self.device)
+        small, huge = self._with_head(lambda _: probe, self.padded([self.before[:1]]))[0, 0].tolist()
+        scale = small / _SMALL_LOGIT
+        if huge < scale * _HUGE_LOGIT / 2:
+            return lambda logits: huge * torch.tanh(logits * (scale / huge))
+        return lambda logits: logits * scale
+
+    def pooled(self, states: Tensor, batch: Batch) -> Tensor:
         """Each line's vector, at unit length."""
         if self.pooling == "mean":
             vectors = (states * batch.mask[..., None]).sum(1)
@@ -70,11 +97,25 @@ class Network:
             vectors = states[torch.arange(len(states)), 0 if self.pooling == "cls" else batch.mask.sum(1) - 1]
         return torch.nn.functional.normalize(vectors, dim=-1)
 
+    @cached_property
+    def layers(self) -> torch.nn.ModuleList:
+        """Those that read text. A multimodal model has others for images."""
+        reader = self.model.get_decoder() if self.generates else self.model
+        return max((x for x in reader.modules() if isinstance(x, torch.nn.ModuleList)), key=len)
 
-def load_pair(base: Checkpoint, result: Checkpoint, tuning: bool = False) -> tuple[Network, Network]:
-    """The two hold one copy of each weight that is the same in both."""
+    def _with_head(self, forward: Callable[[Tensor], Tensor], batch: Batch) -> Tensor:
+        head = self.model.get_output_embeddings()
+        head.forward = forward
+        try:
+            return self.forward(batch)
+        finally:
+            del head.forward
+
+
+def load_pair(base: Checkpoint, result: Checkpoint) -> tuple[Network, Network]:
+    """For tuning. The two hold one copy of each weight that is the same in both."""
     with working("Loading the models"):
-        first, second = Network(base, tuning), Network(result, tuning)
+        first, second = Network(base, tuning=True), Network(result, tuning=True)
     theirs = dict(first.model.named_parameters())
     for name, weight in second.model.named_parameters():
         if name in theirs and torch.equal(weight, theirs[name]):
@@ -84,33 +125,49 @@ def load_pair(base: Checkpoint, result: Checkpoint, tuning: bool = False) -> tup
     return first, second
 
 
-def _load(checkpoint: Checkpoint, device: torch.device, tuning: bool) -> Any:
-    if checkpoint.kind == "static":
+def best_device() -> Any:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def dtype_for(checkpoint: Checkpoint, tuning: bool) -> Any:
+    """bfloat16 where the processor has instructions for it. Without them it is slower than float32.
+
+    Measuring takes it only on a GPU, and for weights that are stored in it.
+    """
+    if best_device().type == "cuda":
+        is_quick = torch.cuda.is_bf16_supported() and (tuning or checkpoint.inputs[0].dtype == "BF16")
+    else:
+        is_quick = tuning and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.bfloat16 if is_quick else torch.float32
+
+
+def pretrained(checkpoint: Checkpoint, with_head: bool, tuning: bool = False) -> Any:
+    """With its head, the model has the class that its config names."""
+    fallback = transformers.AutoModelForCausalLM if checkpoint.kind == LANGUAGE_MODEL else transformers.AutoModel
+    loader = getattr(transformers, checkpoint.architecture, fallback) if with_head else transformers.AutoModel
+    settings = {"dtype": dtype_for(checkpoint, tuning), "trust_remote_code": False, "use_safetensors": True}
+    with loading(checkpoint):
+        transformers.AutoConfig.from_pretrained(checkpoint.root, trust_remote_code=False)  # refuses its own type
+        return loader.from_pretrained(checkpoint.root, **settings).eval().requires_grad_(False)
+
+
+def _load(checkpoint: Checkpoint, tuning: bool) -> Any:
+    if checkpoint.kind == STATIC:
         matrix, *weights = (x.to_floats(np.array(x.stored())) for x in checkpoint.by_token)
         return torch.nn.Embedding.from_pretrained(torch.tensor(matrix * (weights[0][:, None] if weights else 1)))
-    loader = transformers.AutoModelForCausalLM if checkpoint.kind == "language model" else transformers.AutoModel
-    quick = device.type == "cuda" or (tuning and device.type == "cpu" and _has_bf16())
-    halved = quick and checkpoint.inputs[0].dtype == "BF16"
+    model = pretrained(checkpoint, checkpoint.kind == LANGUAGE_MODEL, tuning)
+    return model.get_encoder() if checkpoint.config.get("is_encoder_decoder") else model
+
+
+@contextmanager
+def loading(checkpoint: Checkpoint) -> Iterator[None]:
     try:
         with quietly():
-            model = loader.from_pretrained(
-                checkpoint.root,
-                dtype=torch.bfloat16 if halved else torch.float32,
-                trust_remote_code=False,
-                use_safetensors=True,
-            )
-    except (ValueError, KeyError, OSError, RuntimeError) as error:
+            yield
+    except (ValueError, KeyError, OSError, RuntimeError, ImportError) as error:
         # The message goes into the model's folder, which is published, so it names no path.
-        cause = str(error).strip().splitlines()[0].replace(str(checkpoint.root), "the model")
-        raise RunError(
-            f"transformers cannot load the model without its own code, which is never run: {cause}"
-        ) from error
-    return model.get_encoder() if checkpoint.kind == "encoder-decoder" else model
-
-
-def _has_bf16() -> bool:
-    """Whether this processor has bfloat16 instructions. Without them the type is slower than float32."""
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+        cause = str(error).strip().splitlines()[0].replace(str(checkpoint.folder), "the model")
+        raise RunError(f"The model does not load without its own code, which is never run: {cause}") from error
 
 
 @contextmanager

@@ -4,15 +4,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokengraft._support.wording import counted, percent, quoted
+from tokengraft._support.wording import counted, named, percent, quoted
 from tokengraft._text.names import all_spoken, language_label, spoken
 
 RECORD = "adaptation.json"
 # Beyond these, the model is worse.
 _BITS_RATIO, _COSINE, _CHANGED_COSINE, _NDCG_POINTS, _LOST_SHARE = 1.01, 0.99, 0.96, 0.5, 0.001
+_AGREEMENT = 0.98
+# The share of each allowance that the search for a size may use, since other text will differ from its own.
+_MARGIN, _AGREEMENT_MARGIN = 0.5, 0.25
+_ANSWERS = {
+    "classifier": "labels",
+    "tagger": "lines' entities",
+    "reranker": "top results",
+    "question answerer": "answers",
+}
 _COLUMNS = {
     "tokens": ("Tokens", ","),
     "bits_per_byte": ("Bits per byte", ".3f"),
+    "agreement": ("Agreement", ".1%"),
     "cosine": ("Cosine", ".4f"),
     "changed_cosine": ("On changed lines", ".4f"),
     "ndcg_at_10": ("nDCG@10", ".1f"),
@@ -25,6 +35,7 @@ class Adaptation:
 
     folder: Path
     record: dict[str, Any] = field(repr=False)
+    cases: list[dict[str, str]] = field(default_factory=list, repr=False)  # the user's lines that changed most
 
     def __str__(self) -> str:
         rows = self.table()
@@ -41,10 +52,18 @@ class Adaptation:
         new = (
             f"{x['rows'] - x['kept_rows']:,} are new and {tuned}" if x["rows"] > x["kept_rows"] else "none is new"
         )
+        if x["tuning"] and x["tuning"].get("layers"):
+            how = (
+                "too" if x["rows"] > x["kept_rows"] else f"on {x['tuning']['tokens']:,} tokens, to repair the trim"
+            )
+            layers = f"The layers were tuned {how}."
+        else:
+            layers = "Every other weight is the base's."
+        name = "The model" if x["model"] == "base" else quoted(x["model"])
         return (
-            f"{quoted(x['model'])} went from {x['base_rows']:,} rows to {x['rows']:,}, and from "
+            f"{name} went from {x['base_rows']:,} rows to {x['rows']:,}, and from "
             f"{x['base_megabytes']:,.1f} MB to {x['megabytes']:,.1f} MB. Of the rows, {x['kept_rows']:,} are "
-            f"the base's, and {new}."
+            f"the base's, and {new}. {layers}"
         )
 
     def method(self) -> str:
@@ -67,7 +86,8 @@ class Adaptation:
 
     def worse(self) -> dict[str, str]:
         """The languages in which the model got worse, and how."""
-        return {row["language"]: how for row in self.record["languages"] if (how := ", and ".join(_losses(row)))}
+        found = {row["language"]: losses(row, self.record["kind"]) for row in self.record["languages"]}
+        return {language: ", and ".join(ways) for language, ways in found.items() if ways}
 
     def verdict(self) -> str:
         said = [f"The model got worse in {spoken(language)}: {how}." for language, how in self.worse().items()]
@@ -75,23 +95,28 @@ class Adaptation:
             said.append(f"The model's quality was not measured. {self.record['not_measured']}")
         if said:
             return " ".join(said)
-        languages = all_spoken(row["language"] for row in self.record["languages"])
-        if self.record["kind"] == "language model":
-            return f"In {languages}, bits per byte are at most {_BITS_RATIO} times the base's."
-        return f"In {languages}, the vectors stay close to the base's, with a mean cosine of {_COSINE} or more."
+        rows, kind = self.record["languages"], self.record["kind"]
+        opening = f"The model is no worse in {all_spoken(row['language'] for row in rows)}"
+        if kind == "language model":
+            ratios = (f"{x['bits_per_byte'] / x['base_bits_per_byte']:.3f}" for x in rows)
+            return f"{opening}: it needs {named(ratios)} times the base's bits per byte."
+        if "agreement" in rows[0]:
+            least = min(row["agreement"] for row in rows)
+            return f"{opening}: at least {least:.1%} of the {_ANSWERS[kind]} agree with the base's."
+        least = min(row["cosine"] for row in rows)
+        return f"{opening}: its vectors stay close to the base's, with a mean cosine of at least {least:.3f}."
 
     def advice(self) -> list[str]:
         x, said = self.record, []
         new, tuning, worse = x["rows"] > x["kept_rows"], x["tuning"], self.worse()
         if new and not tuning and x["kind"] != "static" and (worse or x["not_measured"]):
-            said.append("Untuned rows make a model worse on text that uses them. Set `tune_tokens=100000`.")
+            said.append("Untuned rows make a model worse on text that uses them. Set `tune_tokens=auto`.")
         elif new and worse:
-            more = "Raise `tune_tokens`, add" if tuning else "Add"
+            more = "Give more text or raise `tune_tokens`, add" if tuning else "Add"
+            more = "Set `tune=layers`, add" if tuning and not tuning.get("layers") else more
             said.append(f"{more} fewer tokens, or go on training the whole model on text in {all_spoken(worse)}.")
         if worse and x["kept_rows"] < x["base_rows"] and (not new or x["rows"] < x["base_rows"]):
-            said.append(
-                f"Keep more of the base's tokens, or give more text in {all_spoken(worse)} to choose them by."
-            )
+            said.append(f"Raise `keep_tokens` above {x['kept_rows']:,}, or give more text in {all_spoken(worse)}.")
         if tuning and tuning["unseen_rows"]:
             said.append(f"The tuning text lacked {counted(tuning['unseen_rows'], 'new token')}.")
         if x["unspelled_rows"]:
@@ -102,16 +127,27 @@ class Adaptation:
         return said + x["notes"]
 
 
-def _losses(row: dict[str, Any]) -> list[str]:
-    found = []
-    if "bits_per_byte" in row and row["bits_per_byte"] > _BITS_RATIO * row["base_bits_per_byte"]:
-        found.append(f"it needs {row['bits_per_byte'] / row['base_bits_per_byte']:.2f} times the bits per byte")
-    if row.get("cosine", 1) < _COSINE:
+def total_loss(row: dict[str, Any]) -> float:
+    """One number by which two results compare. Lower is better."""
+    retrieval = (row.get("base_ndcg_at_10", 0) - row.get("ndcg_at_10", 0)) / 100
+    bits = row.get("bits_per_byte", 1) / row.get("base_bits_per_byte", 1)
+    return bits - row.get("cosine", 1) - row.get("agreement", 1) + retrieval
+
+
+def losses(row: dict[str, Any], kind: str = "", with_margin: bool = False) -> list[str]:
+    """The ways in which the model got worse in one language."""
+    found, share = [], _MARGIN if with_margin else 1
+    ratio = row.get("bits_per_byte", 1) / row.get("base_bits_per_byte", 1)
+    if ratio - 1 > share * (_BITS_RATIO - 1):
+        found.append(f"it needs {ratio:.2f} times the bits per byte")
+    if round(1 - row.get("agreement", 1) - (_AGREEMENT_MARGIN if with_margin else 1) * (1 - _AGREEMENT), 9) > 0:
+        found.append(f"only {row['agreement']:.1%} of the {_ANSWERS.get(kind, 'outputs')} agree with the base's")
+    if 1 - row.get("cosine", 1) > share * (1 - _COSINE):
         found.append(f"its vectors have a mean cosine of {row['cosine']:.3f} to the base's")
-    elif row.get("changed_cosine", 1) < _CHANGED_COSINE:
+    elif row.get("changed_cosine", 1) < _CHANGED_COSINE and not (with_margin or row.get("only_trimmed")):
         found.append(f"lines that are split differently have a mean cosine of {row['changed_cosine']:.3f}")
     if (fall := row.get("base_ndcg_at_10", 0) - row.get("ndcg_at_10", 0)) > _NDCG_POINTS:
         found.append(f"retrieval fell by {fall:.1f} points of nDCG@10")
-    if (lost := (row["lost_characters"] - row["base_lost_characters"]) / row["characters"]) > _LOST_SHARE:
+    if (lost := (row["lost_characters"] - row["base_lost_characters"]) / max(row["characters"], 1)) > _LOST_SHARE:
         found.append(f"{percent(lost)} more of the characters become the unknown token")
     return found

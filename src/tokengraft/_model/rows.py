@@ -1,6 +1,6 @@
 """Which of a model's rows each token of another tokenizer starts from. Tokens are matched by what they spell."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from tokenizers.models import WordPiece
 
 from tokengraft._text.byte_level import is_whole, spell_bytes
 from tokengraft._tokenizer import LoadedTokenizer
+from tokengraft._tokenizer.encoded import encode
 
 _ANCHOR = "q"  # put before a token's text, so that the old tokenizer reads it as it would inside a line
 _NOISE = 0.1  # as a share of each column's standard deviation
@@ -51,21 +52,53 @@ class RowMap:
         found = np.flatnonzero(self.source == old_id)
         return int(found[0]) if len(found) else self.new.ids.get(self.old.spelling.tokens.get(old_id, ""))
 
-    def fresh_rows(self, rows_at: Callable[[np.ndarray], np.ndarray], summed: bool) -> np.ndarray:
-        """A row for each token in `pieces`: the mean of their rows, weighted by length, or their sum."""
-        size, random = min(len(self.old.tokens), self.held), np.random.default_rng(0)
-        sample = rows_at(np.arange(0, size, size // _SAMPLE + 1))
-        mean, spread = sample.mean(axis=0), sample.std(axis=0)
-        fresh = np.empty((len(self.pieces), *mean.shape), np.float32)
-        for place, pieces in enumerate(self.pieces.values()):
-            if not pieces:
-                fresh[place] = random.normal(mean, _NOISE * spread)
-            elif summed:
-                fresh[place] = rows_at(np.array(pieces)).sum(axis=0)
-            else:
-                lengths = [len(_spelled(self.old, id).strip()) or 1 for id in pieces]
-                fresh[place] = np.average(rows_at(np.array(pieces)), axis=0, weights=lengths)
-        return fresh
+    def changed(self, lines: Sequence[str]) -> np.ndarray:
+        """Whether the two tokenizers split each line differently."""
+        old, new = (encode(tokenizer, lines).lines() for tokenizer in (self.old, self.new))
+        return np.array([x.tolist() != self.source[y].tolist() for x, y in zip(old, new, strict=True)], bool)
+
+    def counts(self, lines: Sequence[str]) -> dict[str, int]:
+        """What the two tokenizers make of these lines."""
+        found = {"lines": len(lines), "changed_lines": int(self.changed(lines).sum())}
+        found["characters"] = sum(map(len, lines))
+        for name, tokenizer in (("base_", self.old), ("", self.new)):
+            encoded = encode(tokenizer, lines, tokenizer.unknown_id)
+            found |= {f"{name}tokens": len(encoded.ids), f"{name}lost_characters": encoded.lost_characters}
+        return found
+
+    @cached_property
+    def drops_tokens(self) -> bool:
+        return len(np.unique(self.source[self.source >= 0])) < min(len(self.old.ids), self.held)
+
+
+def fresh_rows(
+    old: LoadedTokenizer,
+    spellings: Collection[list[int]],
+    rows_at: Callable[[np.ndarray], np.ndarray],
+    held: int,
+    summed: bool = False,
+    seed: int = 0,
+) -> np.ndarray:
+    """A row for each list of old ids: the mean of their rows, weighted by length, or their sum.
+
+    One for an empty list is drawn near the mean of the first `held` rows.
+    """
+    sample = rows_at(np.arange(0, held, held // _SAMPLE + 1))
+    mean, spread, random = sample.mean(axis=0), sample.std(axis=0), np.random.default_rng(seed)
+    fresh = np.empty((len(spellings), *mean.shape), np.result_type(sample, np.float32))
+    for place, pieces in enumerate(spellings):
+        if not pieces:
+            fresh[place] = random.normal(mean, _NOISE * spread)
+        elif summed:
+            fresh[place] = rows_at(np.array(pieces)).sum(axis=0)
+        else:
+            fresh[place] = np.average(rows_at(np.array(pieces)), axis=0, weights=lengths_of(old, pieces))
+    return fresh
+
+
+def lengths_of(tokenizer: LoadedTokenizer, ids: Sequence[int]) -> list[int]:
+    """The bytes that each token spells, less any space."""
+    return [len(_spelled(tokenizer, id).strip()) or 1 for id in ids]
 
 
 def _notation(tokenizer: LoadedTokenizer) -> tuple[bool, str, str]:

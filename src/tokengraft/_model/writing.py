@@ -2,20 +2,20 @@
 
 import math
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tokengraft._model.checkpoint import INDEX, Checkpoint
-from tokengraft._model.rows import RowMap
+from tokengraft._model.checkpoint import ID_KEYS, INDEX, STATIC, Checkpoint
+from tokengraft._model.rows import RowMap, fresh_rows
 from tokengraft._model.tensors import Tensor, rewrite
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import write_json
+from tokengraft._support.files import read_json, write_json, write_text
+from tokengraft._tokenizer.chat import chat_templates
 
-_TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja")
-_ID_KEYS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens", "_words_ids")
+_SIZE_KEYS = ("vocab_size", "vocab_size_per_layer_input", "embedding_dimension", "word_embedding_dimension")
 _BLOCK_ROWS = 1024
 # These number their positions from the padding id. MPNet does too, but takes that id to be 1.
 _COUNT_FROM_PADDING = {
@@ -35,15 +35,13 @@ def write_model(base: Checkpoint, rows: RowMap, folder: Path) -> Checkpoint:
         )
     root = folder / base.root.relative_to(base.folder)
     changed = {tensor.name: (len(rows.source), _rows(base, tensor, rows)) for tensor in base.by_token}
-    configs = {name: _renumbered(base.settings(name), rows) for name in ("config.json", "generation_config.json")}
-    changed |= _positions(base, configs["config.json"])
+    configs = {name: _renumbered(config, rows) for name, config in base.configs.items()}
+    changed |= _positions(base, configs.get((root / "config.json").relative_to(folder).as_posix(), {}))
     root.mkdir(parents=True, exist_ok=True)
     for name in base.other_files()[0]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(base.folder / name, folder / name)
-    for name in _TOKENIZER_FILES:
-        if rows.new.path.with_name(name).is_file():
-            shutil.copyfile(rows.new.path.with_name(name), root / name)
+    _write_tokenizer(rows, root)
     for path in base.shards:
         rewrite(path, root / path.name, changed)
     if "metadata" in (index := base.settings(INDEX)):
@@ -51,32 +49,62 @@ def write_model(base: Checkpoint, rows: RowMap, folder: Path) -> Checkpoint:
         totals = {"total_size": sum(x.end - x.start for x in tensors)}
         totals["total_parameters"] = sum(math.prod(x.shape) for x in tensors)
         index["metadata"] = {key: totals.get(key, value) for key, value in index["metadata"].items()}
-        configs[INDEX] = index
+        write_json(root / INDEX, index)
     for name, settings in configs.items():
-        if settings != base.settings(name):
-            write_json(root / name, settings)
+        if settings != base.configs[name]:
+            write_json(folder / name, settings)
     return Checkpoint(base.name, folder)
 
 
-def write_tuned(model: Checkpoint, ids: list[int], tuned: dict[str, np.ndarray]) -> None:
-    """Put tuned rows into the `input` matrix and its copies, and into an `output` matrix that has its own."""
+def _write_tokenizer(rows: RowMap, root: Path) -> None:
+    """With the base's length limit, and with each chat template in a file, which is where a processor looks."""
+    for name in ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"):
+        if rows.new.path.with_name(name).is_file():
+            shutil.copyfile(rows.new.path.with_name(name), root / name)
+    inherited = {
+        key: rows.old.config[key] for key in ("model_max_length", "processor_class") if key in rows.old.config
+    }
+    path = root / "tokenizer_config.json"
+    config = read_json(path) if path.is_file() else {}
+    if config.get("model_max_length", math.inf) < inherited.get("model_max_length", 0):
+        del inherited["model_max_length"]
+    if config | inherited != config:
+        write_json(path, config | inherited)
+    for name, template in chat_templates(rows.new.config).items():
+        own = "chat_template" if name == "default" else f"additional_chat_templates/{Path(name).name}"
+        write_text(root / f"{own}.jinja", template)
+
+
+def write_tuned(model: Checkpoint, ids: list[int], tuned: Mapping[str, np.ndarray]) -> None:
+    """Put tuned rows into the `input` matrix and its copies, and into an `output` matrix that has its own. Add to
+    each other tensor the product of its `.left` and `.right`."""
     start = np.array(model.inputs[0].stored()[ids])
     for tensor in model.by_token:
         stored = tensor.stored(writable=True)
-        own = "output" in tuned and tensor not in model.inputs
-        role = "input" if not own and np.array_equal(stored[ids], start) else "output"
-        if role in tuned and stored.ndim == 2:
+        role = "output" if model.is_output(tensor) and "output" in tuned else "input"
+        if stored.ndim == 2 and (role == "output" or np.array_equal(stored[ids], start)):
             stored[ids] = tensor.to_stored(tuned[role])
+    for tensor in model.matrices():
+        if f"{tensor.name}.left" in tuned:
+            stored = tensor.stored(writable=True)
+            change = tuned[f"{tensor.name}.left"] @ tuned[f"{tensor.name}.right"]
+            stored[:] = tensor.to_stored(tensor.to_floats(stored) + change)
 
 
 def _rows(base: Checkpoint, tensor: Tensor, rows: RowMap) -> Iterator[np.ndarray]:
     """A static model averages its rows, each times a weight, so the sum of the pieces keeps the direction."""
-    stored, static = tensor.stored(), base.kind == "static"
+    stored, static = tensor.stored(), base.kind == STATIC
     weights = next((x.to_floats(x.stored()) for x in base.by_token if x.name == "weights"), np.ones(len(stored)))
     if tensor.name == "weights":
         fresh = np.ones(len(rows.pieces))
     else:
-        fresh = rows.fresh_rows(lambda ids: (tensor.to_floats(stored[ids]).T * weights[ids]).T, summed=static)
+        fresh = fresh_rows(
+            rows.old,
+            rows.pieces.values(),
+            lambda ids: (tensor.to_floats(stored[ids]).T * weights[ids]).T,
+            min(len(rows.old.tokens), rows.held),
+            summed=static,
+        )
     places = np.cumsum(rows.source < 0) - 1
     for first in range(0, len(rows.source), _BLOCK_ROWS):
         source = rows.source[part := slice(first, first + _BLOCK_ROWS)]
@@ -102,11 +130,11 @@ def _renumbered(settings: dict[str, Any], rows: RowMap) -> dict[str, Any]:
     for key, value in settings.items():
         if isinstance(value, dict):
             result[key] = _renumbered(value, rows)
-        elif key == "vocab_size" and value == rows.held:
+        elif key in _SIZE_KEYS and value == rows.held:
             result[key] = len(rows.source)
-        elif key.endswith(_ID_KEYS) and isinstance(value, list):
+        elif key.endswith(ID_KEYS) and isinstance(value, list):
             result[key] = [new for item in value if (new := _new_ids(item, rows)) is not None]
-        elif key.endswith(_ID_KEYS) and isinstance(value, int) and value >= 0:
+        elif key.endswith(ID_KEYS) and isinstance(value, int) and value >= 0:
             role = key.removesuffix("_token_id")
             named = role in rows.new.roles and rows.old.roles.get(role) == value
             result[key] = rows.new.roles[role] if named else rows.new_id(value)

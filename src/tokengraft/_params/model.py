@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tokengraft._params.source import Model, Source
-from tokengraft._params.values import AsList, AsMapping, Count, Language, Text
+from tokengraft._params.values import AsList, AsMapping, Count, CountOrAuto, Language, Text
 from tokengraft._support.limits import MAX_LISTED_TOKENS, MAX_VOCAB_SIZE
 
 Positive = Annotated[Count, Field(ge=1)]
@@ -115,8 +115,12 @@ class Params(Model):
     the text profile."""
     new_tokens: Size | None = _in("Extending a pretrained tokenizer", "extension")
     """Tokens to add to the base. It takes the place of `vocab_size`."""
-    keep_tokens: Size | None = _in("Extending a pretrained tokenizer", "core")
-    """Trim the base to this many tokens, those that its text needs most. `new_tokens` may then be unset."""
+    keep_tokens: CountOrAuto | None = _in("Extending a pretrained tokenizer", "core")
+    """Trim the base to this many tokens. `auto` takes the smallest size that leaves its model no worse on held-out
+    text. `new_tokens` may then be unset."""
+    rank_by: Literal["text", "language", "model"] = _in("Extending a pretrained tokenizer", "core", "model")
+    """What tells trimming which tokens to keep: your `text` alone; also the word list of each `language`; or also
+    the embeddings of the base's `model`, if that is an encoder."""
     keep_symbols: bool = _in("Extending a pretrained tokenizer", "core", True)
     """Whether trimming keeps the emoji, signs and Latin letters of a base that has no byte fallback."""
     keep_core_segmentation: bool = _in("Extending a pretrained tokenizer", "core", True)
@@ -157,14 +161,19 @@ class Params(Model):
     """Run folders, tokenizer folders or Hub models to compare with."""
 
     model: Text | None = _in("Adapting a model", "model")
-    """A Hub name or a folder of the model that `run` adapts to the tokenizer."""
-    tune_tokens: Count = _in("Adapting a model", "model", 0, ge=0)
-    """How many tokens of text to tune the model's new rows on. 0 means no tuning."""
+    """A Hub name or a folder of the model that `run` adapts to the tokenizer. In `extend` and `trim` it is the
+    `base_tokenizer` too, unless you name another."""
+    tune_tokens: CountOrAuto = _in("Adapting a model", "model", "auto")
+    """How many tokens of text to tune the model on. `auto` follows the number of new tokens, and repairs a trimmed
+    model only if it got worse. 0 writes an untuned model, and needs no torch."""
+    tune: Literal["rows", "layers"] | None = _in("Adapting a model", "model")
+    """`rows` leaves every weight of the base as it is, and `layers` also trains the network. Unset, it is `rows`
+    for an encoder's new tokens, and otherwise `layers`."""
 
     publish_tokenizer: bool = _in("Publishing", "book", True)
     """Whether the book carries the tokenizer, to try and to download."""
-    publish_text: bool = _in("Publishing", "book", False)
-    """Whether the book may quote your text."""
+    publish_text: bool = _in("Publishing", "book model", False)
+    """Whether the book, and a model's record, may quote your text."""
 
     exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", "exports", [])
     """Formats that `run` exports to."""
@@ -201,6 +210,8 @@ class Params(Model):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.keep_tokens == 0:
+            raise ValueError("keep_tokens must be auto, or at least 1")
         if not self.base_tokenizer and (self.new_tokens or self.keep_tokens):
             raise ValueError(
                 f"{'new_tokens' if self.new_tokens else 'keep_tokens'} needs a base_tokenizer: set that too"

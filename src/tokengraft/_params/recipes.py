@@ -37,6 +37,8 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
     """The recipe (a file, a bundled name, or None for the defaults) with each layer of overrides on top."""
     values: dict[str, Any] = {}
     from_files = [] if recipe is None else _recipe_layers(find_recipe(recipe))
+    # The bundled recipes name a base only as an example.
+    example = next((x for x in from_files[:1] if x["recipe_id"] in ("extend", "trim") and "model" not in x), None)
     overrides = [prepare(layer, [Path.cwd()]) for layer in layers]
     for given in (*from_files, *overrides):
         if any(given.get(text) and given[text] != values.get(text) for text in ("data", "sources")):
@@ -48,6 +50,10 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
         values |= given
     if values.get("data"):
         values["sources"] = []
+    if values.get("model") and (values.get("new_tokens") or values.get("keep_tokens")):
+        own = [given for given in (*from_files, *overrides) if given is not example]
+        if not any(given.get("base_tokenizer") for given in own):
+            values["base_tokenizer"] = values["model"]
     return _validated(values | {name: _layered(name, from_files, overrides) for name in _ADDED_TO})
 
 

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import regex
 import yaml
@@ -92,6 +93,15 @@ def _whole_number(value: Any) -> int:
     raise ValueError("must be a whole number, such as 200000, 200_000, 2e5 or 200k")
 
 
+def _number_or_auto(value: Any) -> int | str:
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return "auto"
+    with suppress(ValueError):
+        if (number := _whole_number(value)) >= 0:
+            return number
+    raise ValueError("must be auto, or a whole number such as 30000 or 30k")
+
+
 def _language(value: Any) -> str:
     if value is False:  # papermill's YAML reads `no` as false before we see it
         return "no"
@@ -125,6 +135,7 @@ def _text(value: Any) -> Any:
 
 
 Count = Annotated[int, BeforeValidator(_whole_number)]
+CountOrAuto = Annotated[int | Literal["auto"], BeforeValidator(_number_or_auto)]
 Language = Annotated[str, BeforeValidator(_language)]
 Text = Annotated[str, BeforeValidator(_text)]
 AsList = BeforeValidator(_list)

@@ -6,7 +6,7 @@ from tokengraft._algorithms.blueprint import idle_parameters
 from tokengraft._algorithms.folder import FILES
 from tokengraft._export import check_format, split_notes
 from tokengraft._params import is_saved_params
-from tokengraft._pipeline.model import check_model
+from tokengraft._pipeline.model import check_model, check_tuning
 from tokengraft._pipeline.stages import CORE, EXTENSION, STAGES
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder
@@ -33,7 +33,7 @@ def check_recipe(run: RunFolder) -> None:
         say("fairness has no effect without parallel dev_data. Give that to even out the languages' token counts.")
     dev_hash(params)  # or a typo would show only after all the text is read
     if params.model:
-        check_model(params)
+        check_tuning(params, check_model(params))
 
 
 def check_outputs(run: RunFolder) -> None:

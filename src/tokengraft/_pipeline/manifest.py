@@ -22,6 +22,7 @@ def run_facts(run: RunFolder) -> dict[str, Any]:
         "base_tokenizer": blueprint.base and blueprint.base.name,
         "base_tokenizer_sha256": run.inputs.hashes["base_tokenizer"],
         **({"base_vocab_size": len(blueprint.given)} if params.keep_tokens else {}),
+        **({"trimming": stages["core"].vocabulary.facts.get("trimming")} if params.keep_tokens else {}),
         "edited": bool(edited),
         "edited_stages": edited,
         "repeatable": all(saved.repeatable for saved in stages.values()),

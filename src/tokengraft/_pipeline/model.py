@@ -1,60 +1,72 @@
 """Adapting a model to a run's tokenizer, with the run's text to tune and measure on."""
 
-from itertools import islice
+from collections import Counter
 from pathlib import Path
 
-from tokengraft._analysis import bundled
+from tokengraft._analysis import bundled, fidelity
 from tokengraft._analysis.text import EvaluationText, public_origin
-from tokengraft._model import adapting
+from tokengraft._model import adapting, plan
 from tokengraft._model.checkpoint import Checkpoint, open_checkpoint
 from tokengraft._model.report import RECORD, Adaptation
 from tokengraft._params import Params
+from tokengraft._pipeline.subject import Subject, spread_documents
 from tokengraft._runs.folder import RunFolder
 from tokengraft._steps import evaluation
-from tokengraft._steps.inputs import Inputs
+from tokengraft._steps.listed_words import listed_words
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import sha256_file
 from tokengraft._support.ledger import check_kind, check_replaceable
 from tokengraft._support.output import unstaged
 from tokengraft._support.progress import say
+from tokengraft._text.languages import base_language
 from tokengraft._tokenizer import load_tokenizer
 
 _POOL_BYTES, _POOL_BYTES_PER_TOKEN = 8_000_000, 40  # of text, from which the tuning text is chosen
+_HELD_OUT_LINES = 200
 
 
-def build_model(run: RunFolder, folder: Path, inputs: Inputs | None = None) -> Adaptation:
-    """`inputs` take the place of the run's own, to name another model or other text."""
-    inputs = inputs or run.inputs
-    params, out = inputs.params, unstaged(folder)
-    model = check_model(params, run.manifest()["base_tokenizer_sha256"])
-    if out.is_relative_to(model.folder) or out == run.out.resolve():
+def build_model(run: RunFolder, folder: Path, subject: Subject | None = None) -> Adaptation:
+    """A `subject` takes the place of the run's own, to name another model or other text."""
+    return adapt_into(subject or Subject.of(run), folder)
+
+
+def adapt_into(subject: Subject, folder: Path) -> Adaptation:
+    params, out = subject.inputs.params, unstaged(folder)
+    model = check_model(params, subject.manifest.get("base_tokenizer_sha256"))
+    if out.is_relative_to(model.folder) or out == subject.home.resolve():
         raise InputError(f"{out} is the run's folder or lies in the model's. Choose another output folder.")
     check_kind(out, RECORD)
-    names = [RECORD, "tokenizer.json", *(path.name for path in model.shards), *model.other_files()[0]]
+    names = [RECORD, "README.md", "tokenizer.json", *(path.name for path in model.shards), *model.other_files()[0]]
     check_replaceable(out, names, [model.folder, params.data, params.eval_data])
-    served = [*run.languages(), *params.keep_languages, *filter(None, [params.core_language])]
-    text = _held_out(inputs, served)
+    served = [*subject.languages, *params.keep_languages, *filter(None, [params.core_language])]
+    text = _held_out(subject, served)
+    known = bundled.sample_for(fidelity.served_languages(model.tokenizer) or ["en"])
+    new = set(map(base_language, subject.languages))
+    known = {code: lines for code, lines in known.items() if base_language(code) not in new} or known
     job = adapting.Job(
-        model,
-        run.tokenizer(),
-        {language: text.lines[language] for language in evaluation.in_focus(text, served)},
-        public_origin(text.origin),
-        evaluation.retrieval_pairs(params),
-        lambda: _documents(inputs, {line for held in text.lines.values() for line in held}),
-        params.tune_tokens,
-        params.seed,
-        inputs.cache,
+        base=model,
+        tokenizer=subject.tokenizer,
+        params=params,
+        languages=served,
+        lines={language: text.lines[language] for language in evaluation.in_focus(text, served)},
+        origin=public_origin(text.origin),
+        pairs=evaluation.retrieval_pairs(params),
+        sample=bundled.sample_for(served) or bundled.sample_for(["en"]),
+        known=[line for lines in zip(*known.values(), strict=False) for line in lines],
+        documents=lambda tokens: _documents(subject, tokens, {x for held in text.lines.values() for x in held}),
+        words=lambda: _words(model, subject.languages),
+        cache=subject.inputs.cache,
     )
-    return Adaptation(out, adapting.adapt(job, folder))
+    return adapting.adapt(job, folder)
 
 
 def check_model(params: Params, base_sha256: str | None = None) -> Checkpoint:
     """Refuse a model that cannot be adapted, or that was trained with another tokenizer than the run's base."""
-    if not params.model:
+    name = params.model or params.base_tokenizer
+    if not name or (not params.model and Path(name).is_file()):
         raise InputError("No model is named. Give --model, or set `model`, to a Hub name or a folder.")
-    if params.tune_tokens:
-        adapting.check_extra()
-    model = open_checkpoint(params.model)
+    model = open_checkpoint(name)
+    model.check_supported()
     if model.by_token and params.base_tokenizer and sha256_file(model.tokenizer.path) != base_sha256:
         own, base = model.tokenizer.ids, load_tokenizer(params.base_tokenizer).ids
         if others := sum(base.get(token) != id for token, id in own.items()):
@@ -66,26 +78,49 @@ def check_model(params: Params, base_sha256: str | None = None) -> Checkpoint:
     return model
 
 
-def _held_out(inputs: Inputs, languages: list[str]) -> EvaluationText:
+def check_tuning(params: Params, model: Checkpoint) -> None:
+    """Refuse, before any training, a model that this machine cannot tune for the recipe's new tokens."""
+    new_tokens = (params.new_tokens or len(params.required_tokens)) if params.base_tokenizer else params.vocab_size
+    planned = plan.plan_for(model, params, new_tokens, drops_tokens=bool(params.keep_tokens))
+    if planned and not planned.repairs:
+        plan.check_machine(model, planned)
+
+
+def _held_out(subject: Subject, languages: list[str]) -> EvaluationText:
+    """The run's evaluation text. A trim chose its tokens by the training text, so it cannot hold any out."""
+    inputs = subject.inputs
+    sample = EvaluationText(bundled.sample_for([*languages, "en"]), bundled.ORIGIN, is_sample=True)
     if inputs.params.eval_data:
         return evaluation.evaluation_text(inputs)
     try:
-        return evaluation.evaluation_text(inputs)
+        text = evaluation.evaluation_text(inputs) if subject.sources else sample
     except InputError as error:  # a run that has moved away from its text can still be adapted
         say(f"The run's text cannot be read, so the bundled sample stands in for it. {error}")
-        return EvaluationText(bundled.sample_for([*languages, "en"]), bundled.ORIGIN, is_sample=True)
+        return sample
+    if not (text.is_sample and subject.sources) or "base_vocab_size" in subject.manifest:
+        return text
+    held = evaluation.held_out_lines(inputs.corpus, _HELD_OUT_LINES)
+    if not held:
+        return text
+    others = ", and the bundled sample for the other languages" * bool(text.lines.keys() - held.keys())
+    return EvaluationText(
+        dict(sorted((text.lines | held).items())), f"training lines that tuning left out{others}"
+    )
 
 
-def _documents(inputs: Inputs, held_out: set[str]) -> list[str]:
-    """An equal share of each source of running text, spread over it."""
-    sources = [source for source in inputs.corpus.sources if not source.frequencies]
+def _documents(subject: Subject, tokens: int, held_out: set[str]) -> list[str]:
+    """An equal share of each source of running text."""
+    sources = [source for source in subject.sources if not source.frequencies]
     if not sources:
         raise InputError(
-            "Tuning needs running text, and this run has only word frequencies. Give some with --data."
+            "Tuning needs running text, and this tokenizer has none. Give some with --data, or set tune_tokens=0."
         )
-    share = max(_POOL_BYTES, _POOL_BYTES_PER_TOKEN * inputs.params.tune_tokens) // len(sources)
-    documents: list[str] = []
-    for source in sources:
-        texts = (text for shard in source.shards() for text in shard.texts())
-        documents += [text for text in islice(texts, 0, None, source.bytes // share + 1) if text not in held_out]
-    return documents
+    share = max(_POOL_BYTES, _POOL_BYTES_PER_TOKEN * tokens) // len(sources)
+    return [text for source in sources for text in spread_documents(source, share) if text not in held_out]
+
+
+def _words(model: Checkpoint, languages: list[str]) -> dict[str, int]:
+    counts = Counter[str]()
+    for language in languages:
+        counts.update(listed_words(model.tokenizer, language, len(languages)))
+    return counts

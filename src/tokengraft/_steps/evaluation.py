@@ -1,8 +1,9 @@
 """Choosing the text on which a run is measured."""
 
+from collections import Counter, defaultdict
+
 from tokengraft._analysis import bundled
 from tokengraft._analysis.analysis import with_others
-from tokengraft._analysis.retrieval import Pairs
 from tokengraft._analysis.text import EvaluationText, main_script
 from tokengraft._corpus import Corpus, dominant_script, read_following_rows, read_pairs, read_texts
 from tokengraft._params import Params
@@ -10,6 +11,9 @@ from tokengraft._steps.inputs import Inputs
 from tokengraft._support.errors import InputError
 from tokengraft._support.wording import listed, quoted
 from tokengraft._text.languages import base_language, is_core
+from tokengraft._tokenizer.search import Pairs
+
+_HELD_OUT_STEP = 10
 
 
 def check_inputs(params: Params) -> None:
@@ -73,3 +77,14 @@ def _core_sample(params: Params, present: dict[str, list[str]]) -> dict[str, lis
     if params.core_language is None or any(is_core(language, params) for language in present):
         return {}
     return bundled.sample_for([params.core_language])
+
+
+def held_out_lines(corpus: Corpus, most: int) -> dict[str, list[str]]:
+    """For each language, up to a tenth of the documents at the start of its running text, spread evenly."""
+    running = [source for source in corpus.sources if not source.frequencies]
+    shares, found = Counter(source.language for source in running), defaultdict[str, list[str]](list)
+    for source in running:
+        texts, count = next(source.shards()).texts(), -(-most // shares[source.language])
+        step = max(len(texts) // count, _HELD_OUT_STEP)
+        found[source.language] += texts[step - 1 :: step][:count]
+    return _with_text(found)

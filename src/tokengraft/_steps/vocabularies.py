@@ -7,7 +7,8 @@ from tokengraft._algorithms.blueprint import Blueprint, blueprint_for
 from tokengraft._steps.counting import Counts
 from tokengraft._steps.inputs import Inputs
 from tokengraft._steps.learning import Learner, core_learner, extension_learner, sized_for_list
-from tokengraft._steps.trimming import tokens_to_keep, trimmed
+from tokengraft._steps.trim_size import trimmed_core
+from tokengraft._steps.trimming import trimmed
 from tokengraft._support.errors import InputError
 from tokengraft._support.progress import working
 from tokengraft._tokenizer.vocabulary import Vocabulary, joined, lacking, unmerged, with_facts
@@ -31,7 +32,7 @@ def fixed_tokens(inputs: Inputs, counts: Counts) -> Vocabulary:
     if not inputs.params.keep_tokens:
         return inputs.blueprint.given
     with inputs.timed():
-        return unmerged(tokens_to_keep(inputs, counts))
+        return trimmed_core(inputs, counts)
 
 
 def learn_core(inputs: Inputs, counts: Counts) -> Vocabulary:

@@ -38,3 +38,18 @@ def _snapshot(name: str, progress: bool, patterns: dict[str, Any]) -> Path:
     small = next(file for file in list_repo_files(name) if file.endswith(".json") and "/" not in file)
     commit = Path(hf_hub_download(name, small)).parent.name
     return Path(snapshot_download(name, revision=commit, tqdm_class=Bar, **patterns))
+
+
+def size_on_hub(name: str, file: str) -> int:
+    """0 if the repository lacks the file. The Hub is asked only if the cache does not have it."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+
+    if isinstance(cached := try_to_load_from_cache(name, file), str):
+        return Path(cached).stat().st_size
+    try:
+        return get_hf_file_metadata(hf_hub_url(name, file)).size or 0
+    except (HfHubHTTPError, OfflineModeIsEnabled):
+        return 0
+    except Exception as error:  # the client's errors share no base class
+        raise InputError(f"The Hub does not answer for {name} ({error}). Check your connection.") from error

@@ -22,7 +22,11 @@ def parameters(values: dict[str, Any]) -> dict[str, Any]:
     if is_bpe and "written_in" not in values:
         values = values | {"fairness": 0}  # it had no effect on BPE
     if values.get("keep_tokens"):
-        values = {"keep_symbols": False} | values
+        values = {"keep_symbols": False, "rank_by": "text"} | values
+    if str(values.get("tune_tokens", 0)) != "0":
+        values = {"tune": "rows"} | values
+    elif not values.get("model"):  # it was the default then, and no model was made with it
+        values = values | {"tune_tokens": "auto"}
     keeps_core = str(values.get("keep_core_segmentation")).lower() != "false"
     if values.get("base_tokenizer") and values.get("new_tokens") and keeps_core:
         values = {"keep_served_languages": False} | values

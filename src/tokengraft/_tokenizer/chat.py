@@ -18,6 +18,12 @@ _MESSAGES = [
 ]
 _MARKER = re.compile(r"""<[|｜][^\s<>'"{}]+[|｜]>|<(?:start|end)_of_\w+>""")
 _TAG = re.compile(r"</?\w+>|\[/?[A-Z_]{2,}\]")  # a marker too, where it stands between ordinary turns
+# What retrieval models ask their users to put before a query and before a passage.
+USUAL_PROMPTS = (
+    ("search_query: ", "search_document: "),
+    ("query: ", "passage: "),
+    ("Represent this sentence for searching relevant passages: ", ""),
+)
 _MOST_STEPS = 500_000  # lines and calls of Python, to render three messages
 
 

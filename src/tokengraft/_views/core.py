@@ -124,6 +124,14 @@ def trimmed_sizes(run: Run, core: Vocabulary) -> None:
     base = inputs_of(run).blueprint.base
     if not (run.params.keep_tokens and base):
         return display.not_applicable(_NOT_TRIMMED)
+    facts = core.facts.get("trimming", {})
+    if trials := sorted(facts.get("trials", []), key=lambda trial: trial["size"]):
+        rows = [
+            {"Size": x["size"], "Tokens against the base": x["tokens"], "Too small": x["worse"]} for x in trials
+        ]
+        display.table(rows, {"Tokens against the base": ".3f"})
+        test = "the model's own outputs" if facts["judged_by"] == "model" else "tokens alone, as no model was run"
+        display.note(f"`keep_tokens: auto` tried these sizes on held-out text, and judged each by {test}.")
     groups = {"Went": [token for token in base.tokens if token not in core], "Stayed": list(core.tokens)}
     display.tokens([(f"{name}: {len(some):,}", examples(run, some)) for name, some in groups.items() if some])
 

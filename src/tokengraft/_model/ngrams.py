@@ -8,10 +8,10 @@ _DOUBT = 3  # a context that occurs this often leaves half of its weight to the 
 _SAMPLES = 128  # of a context's occurrences
 
 
-class Followers:
+class Ngrams:
     """
-    >>> followers = Followers(np.array([1, 2, 1, 3, 1, 2]), lengths=np.array([4, 2]))
-    >>> ids, weights = followers.after(np.array([[9, 1]]))
+    >>> ngrams = Ngrams(np.array([1, 2, 1, 3, 1, 2]), lengths=np.array([4, 2]))
+    >>> ids, weights = ngrams.after(np.array([[9, 1]]))
     >>> np.bincount(ids[0, 1], weights[0, 1]).round(1).tolist()
     [0.0, 0.0, 0.3, 0.2]
     """
