@@ -9,9 +9,9 @@ from support.tiny_tokenizers import saved, spelling_wordpiece, wordpiece
 from tokengraft._analysis.analysis import analyse
 from tokengraft._analysis.bundled import whole_sample
 from tokengraft._analysis.retrieval import query_scores, retrieval_rows
-from tokengraft._tokenizer.search import Bm25
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._tokenizer.encoded import Encoded
+from tokengraft._tokenizer.search import Bm25
 
 IDS = st.lists(st.integers(0, 6), max_size=6)
 

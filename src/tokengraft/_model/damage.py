@@ -30,10 +30,7 @@ def row_damage(model: Checkpoint) -> Callable[[str, list[str]], float]:
         lengths = np.sqrt(np.square(rows).sum(1)) + 1e-12
         joined = lengths_of(tokenizer, ids[1:]) / lengths[1:] @ rows[1:]
         distance = 1 - rows[0] @ joined / (lengths[0] * np.sqrt(joined @ joined) + 1e-12)
-        # Rounding gives the same order on every machine.
-        return (
-            round(float(distance**2 * np.clip(lengths[0] / usual, 1 / _LONGEST, _LONGEST) ** _LENGTH_POWER), 5)
-            + 1e-5
-        )
+        weight = min(max(lengths[0] / usual, 1 / _LONGEST), _LONGEST) ** _LENGTH_POWER
+        return round(float(distance**2 * weight), 5) + 1e-5  # rounded, for the same order on every machine
 
     return damage

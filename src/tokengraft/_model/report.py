@@ -12,7 +12,7 @@ RECORD = "adaptation.json"
 _BITS_RATIO, _COSINE, _CHANGED_COSINE, _NDCG_POINTS, _LOST_SHARE = 1.01, 0.99, 0.96, 0.5, 0.001
 _AGREEMENT = 0.98
 # The share of each allowance that the search for a size may use, since other text will differ from its own.
-_MARGIN, _AGREEMENT_MARGIN = 0.5, 0.25
+_MARGIN = 0.25
 _ANSWERS = {
     "classifier": "labels",
     "tagger": "lines' entities",
@@ -140,7 +140,7 @@ def losses(row: dict[str, Any], kind: str = "", with_margin: bool = False) -> li
     ratio = row.get("bits_per_byte", 1) / row.get("base_bits_per_byte", 1)
     if ratio - 1 > share * (_BITS_RATIO - 1):
         found.append(f"it needs {ratio:.2f} times the bits per byte")
-    if round(1 - row.get("agreement", 1) - (_AGREEMENT_MARGIN if with_margin else 1) * (1 - _AGREEMENT), 9) > 0:
+    if round(1 - row.get("agreement", 1) - share * (1 - _AGREEMENT), 9) > 0:
         found.append(f"only {row['agreement']:.1%} of the {_ANSWERS.get(kind, 'outputs')} agree with the base's")
     if 1 - row.get("cosine", 1) > share * (1 - _COSINE):
         found.append(f"its vectors have a mean cosine of {row['cosine']:.3f} to the base's")

@@ -102,7 +102,7 @@ class ChatEncoder:
 
     def __call__(self, chats: list[str], counts: Counter[str]) -> tuple[Rows, np.ndarray]:
         """The ids of chats that are given as JSON, and whether each id is a label."""
-        parts, labels = [], []
+        parts, labels = [], list[Any]()
         for start in range(0, len(chats), _BATCH_CHATS):
             texts, spans = zip(
                 *(self._text(chat, counts) for chat in chats[start : start + _BATCH_CHATS]), strict=True

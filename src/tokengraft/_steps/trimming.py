@@ -101,14 +101,9 @@ def trimmed(base: LoadedTokenizer, kept: Sequence[str], cache: Cache) -> LoadedT
     """The base with only these tokens, as a tokenizer.json in the cache."""
 
     def build(folder: Path) -> dict[str, Any]:
-        write_trimmed(base, kept, folder)
+        write_json(folder / "tokenizer.json", trimmed_spec(base, set(kept)), indent=None)
         return {}
 
     inputs = {"version": _VERSION, "base": sha256_file(base.path), "kept": fingerprint([list(kept), base.config])}
     path = cache.get("trimmed", inputs, build).folder / "tokenizer.json"
     return replace(base, path=path, config=trimmed_config(base, kept))
-
-
-def write_trimmed(base: LoadedTokenizer, kept: Sequence[str], folder: Path) -> None:
-    write_json(folder / "tokenizer.json", trimmed_spec(base, set(kept)), indent=None)
-    write_json(folder / "tokenizer_config.json", trimmed_config(base, kept))
