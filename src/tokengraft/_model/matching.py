@@ -9,7 +9,7 @@ from torch.nn import functional
 from tokengraft._model.network import Batch, Network
 from tokengraft._model.new_rows import NewRows
 from tokengraft._model.rows import RowMap
-from tokengraft._model.snippets import Snippets
+from tokengraft._model.snippets import Snippets, cut
 
 _STATE_WEIGHT = 0.1
 _KNOWN_LINES = 4  # in each step, where the layers are tuned
@@ -34,7 +34,8 @@ class Matching(torch.nn.Module):
         """What to minimise, and the part of it to report."""
         lines = self.text.batches[step]
         if self.known:
-            lines = lines + [self.known[(step * _KNOWN_LINES + x) % len(self.known)] for x in range(_KNOWN_LINES)]
+            known = (self.known[(step * _KNOWN_LINES + x) % len(self.known)] for x in range(_KNOWN_LINES))
+            lines = lines + cut(known, max(map(len, lines)))[::2][:_KNOWN_LINES]  # a long one would pad them all
         ours, theirs = self.student.batch(lines), self.teacher.batch(lines)
         found, wanted = self.student.states(ours), self.teacher.states(theirs)
         loss = 1 - (self.student.pooled(found, ours) * self.teacher.pooled(wanted, theirs)).sum(1).mean()

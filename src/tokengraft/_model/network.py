@@ -146,6 +146,8 @@ def pretrained(checkpoint: Checkpoint, with_head: bool, tuning: bool = False) ->
     fallback = transformers.AutoModelForCausalLM if checkpoint.kind == LANGUAGE_MODEL else transformers.AutoModel
     loader = getattr(transformers, checkpoint.architecture, fallback) if with_head else transformers.AutoModel
     settings = {"dtype": dtype_for(checkpoint, tuning), "trust_remote_code": False, "use_safetensors": True}
+    if tuning and best_device().type == "cpu":  # on short lines, the fused kernel's backward pass is far slower
+        settings["attn_implementation"] = "eager"
     with loading(checkpoint):
         transformers.AutoConfig.from_pretrained(checkpoint.root, trust_remote_code=False)  # refuses its own type
         return loader.from_pretrained(checkpoint.root, **settings).eval().requires_grad_(False)

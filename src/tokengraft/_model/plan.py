@@ -14,8 +14,7 @@ _LANGUAGE_MODEL_TOKENS, _ENCODER_TOKENS = 120_000, 200_000  # for 1,000 new toke
 _FEWEST_TOKENS, _MOST_TOKENS = 20_000, 2_000_000
 _REPAIR_TOKENS, _REPAIR_WORK = 300_000, 4e12  # a large model is repaired on fewer: tokens times weights
 # Operations for each token and weight, with the teacher's, at the share of a bare product's speed that they reach.
-_WORK = {LANGUAGE_MODEL: 11.0}
-_ENCODER_WORK = 9.0
+_WORK = 14.0
 _MOST_HOURS = 4
 _CHOICES = "Use a GPU or a smaller model, set tune_tokens to a number, or set tune_tokens=0 to tune it elsewhere."
 
@@ -81,7 +80,7 @@ def check_machine(model: Checkpoint, plan: Plan) -> float:
         started = time.perf_counter()
         (matrix @ matrix)[0, 0].item()
         times.append(time.perf_counter() - started)
-    seconds = _WORK.get(model.kind, _ENCODER_WORK) * _layer_weights(model) * min(times) / (2 * 1024**3)
+    seconds = _WORK * _layer_weights(model) * min(times) / (2 * 1024**3)
     if seconds * plan.tokens > _MOST_HOURS * 3600 and not plan.is_chosen:
         raise InputError(
             f"Tuning {model.name} on {plan.tokens:,} tokens would take {duration(seconds * plan.tokens)} on this "
