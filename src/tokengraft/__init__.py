@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tokengraft._commands.adapt import adapt
     from tokengraft._commands.book import book
     from tokengraft._commands.compare import compare
+    from tokengraft._commands.distill import distill
     from tokengraft._commands.export import export
     from tokengraft._commands.grow_embeddings import grow_embeddings
     from tokengraft._commands.init import init
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
     from tokengraft._commands.verify import verify
 
 __all__ = [
-    "InputError", "RunError", "adapt", "book", "compare", "export", "grow_embeddings", "init", "load", "pack",
-    "run", "sweep", "tokenize", "train", "verify",
+    "InputError", "RunError", "adapt", "book", "compare", "distill", "export", "grow_embeddings", "init", "load",
+    "pack", "run", "sweep", "tokenize", "train", "verify",
 ]  # fmt: skip
 
 handle_interrupts()

@@ -7,24 +7,26 @@ from tokengraft import _export, _pack
 from tokengraft._analysis.analysis import Analysis, with_others
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._corpus import Corpus
-from tokengraft._model.report import RECORD, Adaptation
+from tokengraft._model.report import Adaptation
 from tokengraft._notebook import opening
 from tokengraft._notebook.comparison import measure_comparison, open_comparison
 from tokengraft._notebook.draft import Draft
 from tokengraft._notebook.parameters import given_parameters
 from tokengraft._notebook.run import Run, finished, inputs_of
 from tokengraft._pipeline import products, stages
-from tokengraft._pipeline.freshness import changes
+from tokengraft._pipeline.freshness import result_of
 from tokengraft._pipeline.named_tokenizers import fresh_tokenizer
 from tokengraft._pipeline.runner import commit
+from tokengraft._pipeline.stage import Stage
+from tokengraft._ship.shipping import Shipment
+from tokengraft._static.report import Distillation
 from tokengraft._steps import evaluation
 from tokengraft._steps.survey import Survey, survey_of
-from tokengraft._support.files import read_manifest
 from tokengraft._tokenizer import LoadedTokenizer
 
 __all__ = [
-    "adapt", "evaluation_text", "export", "export_formats", "find_run", "measure", "measure_comparison",
-    "open_comparison", "open_run", "pack", "survey", "token_stream", "tokenizers_of",
+    "adapt", "distill", "evaluation_text", "export", "export_formats", "find_run", "measure", "measure_comparison",
+    "open_comparison", "open_run", "pack", "ship", "survey", "token_stream", "tokenizers_of",
 ]  # fmt: skip
 
 
@@ -89,7 +91,24 @@ def adapt(run: Run) -> Adaptation:
 
     A finished run that has a model for its tokenizer gives that one, whatever `adapt` was told in making it.
     """
-    folder = finished(run)
-    if isinstance(run, Draft) or changes(folder, stages.MODEL):
-        return commit(folder, stages.MODEL)
-    return Adaptation(run.out / "model", read_manifest(folder.place("model") / RECORD))
+    return _made_or_kept(run, stages.MODEL)
+
+
+def distill(run: Run) -> Distillation:
+    """Distil the recipe's `teacher` into a static model with the run's tokenizer, and write the run's `static/`.
+
+    A finished run that has one for its tokenizer gives that one.
+    """
+    return _made_or_kept(run, stages.STATIC)
+
+
+def ship(run: Run) -> Shipment:
+    """Write the run's model as its `exports` name, in gguf or onnx, into `shipped/`, and run it in that runtime."""
+    if not result_of(finished(run), stages.MODEL):
+        adapt(run)
+    return _made_or_kept(run, stages.SHIPPED)
+
+
+def _made_or_kept(run: Run, stage: Stage) -> Any:
+    kept = None if isinstance(run, Draft) else result_of(finished(run), stage)
+    return kept or commit(finished(run), stage)

@@ -43,6 +43,15 @@ from tokengraft._views.model import (
 from tokengraft._views.model_checks import numbers_and_indentation, rare_tokens, round_trips
 from tokengraft._views.pack import packed_block, packed_dataset, packed_usage, token_stream
 from tokengraft._views.playground import playground
+from tokengraft._views.shipped import shipped_checks, shipped_usage
+from tokengraft._views.static import (
+    static_by_language,
+    static_figures,
+    static_model,
+    static_neighbours,
+    static_usage,
+    static_verdict,
+)
 from tokengraft._views.twins import twinned as _twinned
 
 __all__ = [
@@ -86,9 +95,17 @@ __all__ = [
     "scripts",
     "selection",
     "setting",
+    "shipped_checks",
+    "shipped_usage",
     "side_by_side",
     "skipped_rows",
     "sources",
+    "static_by_language",
+    "static_figures",
+    "static_model",
+    "static_neighbours",
+    "static_usage",
+    "static_verdict",
     "table",
     "text_profile",
     "token_parts",

@@ -1,6 +1,7 @@
 """What a reader can take from the site, and what to tell them about the files that it does not carry."""
 
 import csv
+import html
 import json
 import re
 import shutil
@@ -14,10 +15,12 @@ from tokengraft._algorithms.folder import MANIFEST
 from tokengraft._analysis.analysis import PUBLISHED
 from tokengraft._analysis.verdict import with_model
 from tokengraft._corpus.store import size_of
-from tokengraft._model.report import RECORD, Adaptation
+from tokengraft._model.report import Adaptation
+from tokengraft._pipeline.freshness import result_of
 from tokengraft._pipeline.stage import Stage
-from tokengraft._pipeline.stages import PRODUCTS
+from tokengraft._pipeline.stages import EXPORTS, MODEL, PRODUCTS, SHIPPED, STATIC
 from tokengraft._runs.folder import RunFolder
+from tokengraft._static.report import Distillation
 from tokengraft._support.files import read_manifest, write_csv
 from tokengraft._support.ledger import files_in
 from tokengraft._support.markup import escape
@@ -26,6 +29,7 @@ from tokengraft._support.wording import counted
 
 OFFERED = [stage for stage in PRODUCTS if stage.about]  # the folders that the site tells its reader of
 _MOST_FILES = 20
+_MOST_BYTES = 100_000_000  # of a download, which is about what GitHub Pages takes
 _WORDS = "merged_word_examples"
 
 
@@ -63,17 +67,18 @@ class Site:
     @cached_property
     def model(self) -> Adaptation | None:
         """The model that was adapted to this tokenizer, by the run or by `tokengraft adapt`."""
-        folder = self.run.place("model")
-        record = read_manifest(folder / RECORD) if (folder / RECORD).is_file() else {}
-        is_current = record.get("tokenizer_sha256") == self.manifest["tokenizer_sha256"]
-        return Adaptation(folder, record) if is_current else None
+        return result_of(self.run, MODEL)
+
+    @cached_property
+    def static(self) -> Distillation | None:
+        return result_of(self.run, STATIC) if self.product(STATIC) else None
 
     @cached_property
     def findings(self) -> list[str]:
         """The run's one verdict, for the front page, the chapters and the card."""
         findings = self.summary.get("findings", [])
-        if findings and self.model:
-            findings = with_model(findings, self.model.verdict(), self.model.advice())
+        for model in filter(None, [self.static, self.model]) if findings else ():
+            findings = with_model(findings, model.verdict(), model.advice())
         return shorten_all(findings, self.shorten)
 
     @property
@@ -108,8 +113,10 @@ def write_downloads(site: Site, card: str) -> None:
     files = {name: (run.tokenizer_folder / name).read_bytes() for name in manifest["files"]}
     files |= {MANIFEST: json.dumps(manifest, indent=2, ensure_ascii=False).encode(), "README.md": card.encode()}
     _write_archive(site, site.tokenizer_name, files)
-    if names := files_in(exports := run.workplace / "exports"):
-        _write_archive(site, "exports", {name: (exports / name).read_bytes() for name in names})
+    for folder in filter(None, map(site.product, (EXPORTS, MODEL, STATIC, SHIPPED))):
+        names = files_in(folder)
+        if names and sum((folder / name).stat().st_size for name in names) <= _MOST_BYTES:
+            _write_archive(site, folder.name, {name: (folder / name).read_bytes() for name in names})
     write_tables(run.workplace / "analysis", site.folder, site.may_quote)
 
 
@@ -140,8 +147,14 @@ def link(site: Site, name: str) -> str:
 def product_files(site: Site, folder: Path) -> str:
     """The files of one of the run's folders, and how a reader gets them."""
     files, name = files_in(folder), folder.name
+    commands = ""
     if archive := link(site, f"{name}.zip"):
         text = f"To use these files, first download {archive} and unpack it in your working folder."
+    elif commands := _remaking(site, name):
+        text = (
+            f"These files are too large for this site. To make them, unpack {link(site, f'{site.tokenizer_name}.zip')}"
+            " and run:"
+        )
     else:
         text = (
             f"This site does not carry these files. To use them, first copy <code>{name}/</code> from the run "
@@ -154,7 +167,27 @@ def product_files(site: Site, folder: Path) -> str:
     )
     if len(files) > _MOST_FILES:
         rows += f"<tr><td>and {counted(len(files) - _MOST_FILES, 'more file')}</td><td></td></tr>"
-    return f'<div class="tg-files"><p>{text}</p><div class="tg-scroll"><table>{rows}</table></div></div>'
+    code = f'<div class="highlight"><pre tabindex="0">{html.escape(commands)}</pre></div>' if commands else ""
+    return f'<div class="tg-files"><p>{text}</p>{code}<div class="tg-scroll"><table>{rows}</table></div></div>'
+
+
+def _remaking(site: Site, name: str) -> str:
+    """The commands that make one of the models from the downloaded tokenizer. Tuning needs the reader's text."""
+    tokenizer, text = site.tokenizer_name, "--data path/to/your/text"
+    if not site.run.params.publish_tokenizer:
+        return ""
+    if name == STATIC.name and site.static:
+        teacher, width = site.static.record["teacher"] or "path/to/teacher", site.static.record["dimensions"]
+        return f"tokengraft distill {tokenizer} --teacher {teacher} {text} --set dimensions={width} --out static"
+    if name not in (MODEL.name, SHIPPED.name) or not site.model:
+        return ""
+    record, shipped = site.model.record, result_of(site.run, SHIPPED)
+    base = record["model"] if record["model"] != "base" else "path/to/base"
+    tuning = text if record["tuning"] else "--set tune_tokens=0"
+    commands = [f"tokengraft adapt {tokenizer} --model {site.shorten(base)} {tuning} --out model"]
+    for export in shipped.record["exports"] if name == SHIPPED.name else ():
+        commands.append(f"tokengraft export {tokenizer} --format {export['format']} --model model --out shipped")
+    return "\n".join(commands)
 
 
 def _write_archive(site: Site, name: str, files: dict[str, bytes]) -> None:

@@ -1,23 +1,31 @@
-"""The data of the two pages that run in the reader's browser. Their markup and scripts are in web/."""
+"""The data of the pages that run in the reader's browser. Their markup and scripts are in web/."""
 
+import base64
 import json
 import unicodedata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tokengraft._analysis.analysis import CORE, MERGED
 from tokengraft._analysis.bundled import sample_for
 from tokengraft._book.downloads import Site
 from tokengraft._runs import tables
+from tokengraft._static.folder import StaticModel
 from tokengraft._support.files import write_text
 from tokengraft._text.languages import is_core
 from tokengraft._text.names import language_label
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.conformance import conformance
 
-PAGES = ("try-it.md", "browse-vocabulary.md")
 _SAMPLE_CHARACTERS = 200
 _SEARCHED_CODE_POINTS = 0x20000  # the planes above hold little but rare Han characters
+
+
+def pages_of(site: Site) -> list[str]:
+    pages = ["try-it.md", *["search-lines.md"] * bool(site.static), "browse-vocabulary.md"]
+    return pages if site.run.params.publish_tokenizer else []
 
 
 def write_data(site: Site) -> None:
@@ -28,6 +36,21 @@ def write_data(site: Site) -> None:
     trial = {"tokenizers": tokenizers, "core": site.manifest["english_core_size"], "samples": [*samples.items()]}
     write_script(site.folder, "try-it", trial)
     write_script(site.folder, "vocabulary", vocabulary_columns(tables.vocabulary(run), own[MERGED]))
+    if site.static:
+        write_script(site.folder, "search", _search(StaticModel.read(run.place("static")), site.languages))
+
+
+def _search(model: StaticModel, languages: list[str]) -> dict[str, Any]:
+    """Each row is in int8, with a scale of its own."""
+    sample = sample_for(languages) or sample_for(["en"])
+    scales = np.abs(model.rows).max(1, keepdims=True) / 127
+    matrix = np.rint(model.rows / scales.clip(1e-12)).astype(np.int8)
+    return {
+        "tokenizer": _runnable(model.tokenizer, [lines[1] for lines in sample.values()]),
+        "matrix": base64.b64encode(matrix.tobytes()).decode(),
+        "scales": base64.b64encode(scales.astype("<f4").tobytes()).decode(),
+        "lines": [[language_label(code), line] for code, lines in sample.items() for line in lines],
+    }
 
 
 def vocabulary_columns(frame: Any, loaded: LoadedTokenizer) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def add_run(book: Book, run: RunFolder, executed: dict[str, NotebookNode], folde
     for stage in OFFERED:
         if product := site.product(stage):
             add_before_snippet(chapters[f"{stage.notebook}.ipynb"], stage.name, product_files(site, product))
-    book.add_run(chapters, run_summary(site), live_pages.PAGES if params.publish_tokenizer else ())
+    book.add_run(chapters, run_summary(site), live_pages.pages_of(site))
     record = {"format_version": FORMAT_VERSION, "tokenizer_sha256": site.manifest["tokenizer_sha256"]}
     write_json(folder / BOOK_RECORD, record)
 

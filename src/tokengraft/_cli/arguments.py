@@ -43,6 +43,11 @@ def parser() -> argparse.ArgumentParser:
     adapt.add_argument("--model", metavar="NAME_OR_FOLDER", help="the pretrained model (default: the run's base)")
     _takes_parameters(adapt, "text to tune on, in place of the run's", required=False, default="RUN/model")
 
+    distill = command(commands.distill)
+    distill.add_argument("run", metavar="RUN", type=Path, help=_RUN_HELP)
+    distill.add_argument("--teacher", metavar="NAME_OR_FOLDER", help="a sentence-transformers model")
+    _takes_parameters(distill, "text to fit on, in place of the run's", required=False, default="RUN/static")
+
     command(commands.verify).add_argument(
         "folder", metavar="RUN", type=Path, help="a run folder or its tokenizer folder"
     )
@@ -62,11 +67,13 @@ def parser() -> argparse.ArgumentParser:
 
     export = command(commands.export)
     export.add_argument("tokenizer", metavar="TOKENIZER", help=_TOKENIZER_HELP)
-    export.add_argument("--format", required=True, choices=("sentencepiece", "gguf", "tiktoken", "vocab"))
+    export.add_argument("--format", required=True, choices=("sentencepiece", "gguf", "tiktoken", "vocab", "onnx"))
     export.add_argument(
         "--out", metavar="FILE", type=Path, required=True, help="the file to write, or a folder for it"
     )
-    export.add_argument("--model", metavar="GGUF", type=Path, help="write the tokenizer into a copy of this model")
+    export.add_argument(
+        "--model", metavar="MODEL", type=Path, help="a model folder to write whole, or a GGUF file to copy"
+    )
     export.add_argument("--data", metavar="PATH", action=_Once, help="more text to check the export on")
 
     pack = command(commands.pack)

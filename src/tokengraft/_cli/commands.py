@@ -25,8 +25,10 @@ def train(arguments: argparse.Namespace) -> str:
 
     original = original_run(arguments.recipe)
     made = tokengraft.train(arguments.recipe, out=arguments.out, **_overrides(arguments))
-    if made.params.exports or made.params.pack or made.params.model:
-        say("`train` leaves out exports, packing and the model. Use `run`, or `export`, `pack` and `adapt`.")
+    if made.params.exports or made.params.pack or made.params.model or made.params.teacher:
+        say(
+            "`train` makes only the tokenizer. For the rest use `run`, or `export`, `pack`, `adapt` and `distill`."
+        )
     return "\n".join([steps_computed(made), *outcome(made, original)])
 
 
@@ -38,6 +40,11 @@ def book(arguments: argparse.Namespace) -> str:
 def adapt(arguments: argparse.Namespace) -> object:
     """Write a model folder that fits a run's tokenizer, and measure it against the base."""
     return tokengraft.adapt(arguments.run, out=arguments.out, **_overrides(arguments))
+
+
+def distill(arguments: argparse.Namespace) -> object:
+    """Make a static embedding model with a run's tokenizer, from a sentence encoder."""
+    return tokengraft.distill(arguments.run, out=arguments.out, **_overrides(arguments))
 
 
 def verify(arguments: argparse.Namespace) -> str:
@@ -74,7 +81,7 @@ def tokenize(arguments: argparse.Namespace) -> str:
 
 
 def export(arguments: argparse.Namespace) -> object:
-    """Write a tokenizer in another runtime's format, and check it there."""
+    """Write a tokenizer, or a whole model, in another runtime's format, and check it there."""
     options = {name: getattr(arguments, name) for name in ("format", "out", "model", "data")}
     return tokengraft.export(arguments.tokenizer, **options)
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokengraft._model.report import RECORD, Adaptation
 from tokengraft._notebook.run import Run, finished, inputs_of
 from tokengraft._params import Params
+from tokengraft._pipeline.freshness import result_of
+from tokengraft._pipeline.stages import MODEL, SHIPPED, STATIC
 from tokengraft._runs.folder import open_saved
 from tokengraft._runs.layout import repeated_run
 from tokengraft._support.errors import InputError
@@ -81,12 +82,10 @@ def _against(original: Original, params: Params, manifest: dict[str, Any]) -> st
 
 
 def model_outcome(run: Run) -> list[str]:
-    """The verdict on the model that `run` made, if it made one."""
-    record = run.out / "model" / RECORD
-    if not run.params.model or not record.is_file():
-        return []
-    adapted = Adaptation(record.parent, read_manifest(record))
-    return [
-        *(line.replace("`", "") for line in (adapted.verdict(), *adapted.advice())),
-        f"Model: {adapted.folder}",
-    ]
+    """The verdict on each model that `run` made."""
+    said: list[str] = []
+    for stage, title in ((MODEL, "Model"), (STATIC, "Static model"), (SHIPPED, "Shipped")):
+        if stage.wanted(run.params) and (result := result_of(finished(run), stage)):
+            said += [line.replace("`", "") for line in (result.verdict(), *result.advice())]
+            said.append(f"{title}: {result.folder}")
+    return said

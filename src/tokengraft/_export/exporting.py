@@ -38,15 +38,20 @@ def export(
 ) -> Report:
     """Write `tokenizer` to `out`. `model` is a GGUF file to copy, and `data` is more text for the check."""
     target = target_for(tokenizer, format)
-    out = _main_file(target, out.expanduser())
     model = model and model.expanduser()
-    inputs = [tokenizer.path, tokenizer.path.with_name("tokenizer_config.json"), *([model] if model else [])]
-    _refuse_inputs(target.files(out), [*inputs, *([Path(data)] if data else [])])
-    if model:
-        if not isinstance(target, Gguf):
-            raise InputError("--model names a GGUF file to copy, so it goes with --format gguf.")
+    if model and not isinstance(target, Gguf):
+        raise InputError("--model names a GGUF file to copy, so it goes with --format gguf.")
+    if model and isinstance(target, Gguf):
         target.copy_of(model)
-    texts = _read(data) if data else []
+    return publish(target, format, out, [model] if model else [], data)
+
+
+def publish(target: Target, format: str, out: Path, inputs: list[Path], data: str | None) -> Report:
+    """Write the target, check it and put it in place. None of the `inputs` is overwritten."""
+    out, own = _main_file(target, out.expanduser()), target.loaded.path
+    inputs = [own, own.with_name("tokenizer_config.json"), *inputs, *([Path(data)] if data else [])]
+    _refuse_inputs(target.files(out), inputs)
+    texts = read_check_texts(data)
     with publishing(out.parent, wait=True) as output:
         report = write_checked(target, format, output.staging / out.name, texts, out)
         _check_replaceable(output.staging, report.files)
@@ -109,7 +114,7 @@ def write_checked(target: Target, format: str, staged: Path, texts: list[str], o
         sidecar = _sidecar(target, format, staged)
         write_json(sidecar_of(staged), sidecar)
         checked = check(target, staged, texts)
-        verdict = _verdict(target, checked)
+        verdict = f"{_verdict(target, checked)} {target.check_model(staged)}".strip()
         differences = checked.known if checked else [Difference(cause, 0, None) for cause in target.expected]
         sidecar |= {
             "check": verdict,
@@ -149,8 +154,8 @@ def _main_file(target: Target, out: Path) -> Path:
     return out.with_suffix(".json") if out.suffix == ".txt" and len(target.files(out)) > 1 else out
 
 
-def _read(data: str) -> list[str]:
-    return [text for texts in read_texts(data, Params()).values() for text in texts if text]
+def read_check_texts(data: str | None) -> list[str]:
+    return [text for texts in read_texts(data, Params()).values() for text in texts if text] if data else []
 
 
 def _sidecar(target: Target, format: str, path: Path) -> dict[str, Any]:
@@ -188,7 +193,7 @@ def _refuse_inputs(files: list[Path], inputs: list[Path]) -> None:
 
 def _check_replaceable(staged: Path, files: list[Path]) -> None:
     """Only an earlier export may be replaced. The last file is the sidecar, which lists the others."""
-    earlier = _earlier_export(files[-1])
+    earlier = earlier_export(files[-1])
     for file in files:
         if not os.path.lexists(file) or (file == files[-1] and earlier):
             continue
@@ -200,7 +205,7 @@ def _check_replaceable(staged: Path, files: list[Path]) -> None:
             raise InputError(f"{file} exists and is not an earlier export. Move it away, or choose another --out.")
 
 
-def _earlier_export(sidecar: Path) -> dict[str, str]:
+def earlier_export(sidecar: Path) -> dict[str, str]:
     """The hashes of the files that were written with this sidecar."""
     try:
         hashes = read_manifest(sidecar).get("files")

@@ -1,5 +1,6 @@
 """Carrying a model's weights and settings, byte for byte, over to a GGUF file with another tokenizer."""
 
+import re
 import shutil
 import struct
 from pathlib import Path
@@ -10,6 +11,7 @@ from tokengraft._support.errors import InputError, import_extra
 _EMBEDDING, _TEMPLATE = "token_embd.weight", "tokenizer.chat_template"
 # Entries under `tokenizer.` that describe the model: its segment embeddings, and how a reranker joins two texts.
 _OF_THE_MODEL = ("tokenizer.ggml.token_type_count", "tokenizer.ggml.add_sep_token")
+_ID = re.compile(r"tokenizer\.ggml\.(?!bos|eos|unknown|padding|sep[ae]rator|cls|mask)(\w+)_token_id")
 _COUNTS = struct.Struct("<QQ")  # of tensors and of metadata entries, after the magic number and the version
 _COUNTS_AT = 8
 
@@ -23,7 +25,7 @@ class ModelFile:
             self.architecture: str = self.reader.fields["general.architecture"].contents()
         except OSError as error:
             raise InputError(
-                f"Cannot read the model {path}: {error.strerror}. Give --model a GGUF file."
+                f"Cannot read the model {path}: {error.strerror}. Give --model a model folder or a GGUF file."
             ) from error
         except (ValueError, LookupError, OverflowError) as error:
             raise InputError(
@@ -41,6 +43,13 @@ class ModelFile:
             raise InputError(
                 f"{path} is one part of a split model. Join the parts with llama-gguf-split --merge first."
             )
+
+    def other_tokens(self) -> dict[str, str]:
+        """The tokens that it names beyond a tokenizer's usual roles, such as `eot`, `eom` and `fim_pre`."""
+        fields = self.reader.fields
+        named = {found[1]: field.contents() for name, field in fields.items() if (found := _ID.fullmatch(name))}
+        tokens = fields["tokenizer.ggml.tokens"].contents() if named and "tokenizer.ggml.tokens" in fields else []
+        return {role: tokens[id] for role, id in named.items() if id < len(tokens)}
 
     def rows_for(self, tokens: int) -> int:
         rows = next((int(tensor.shape[-1]) for tensor in self.reader.tensors if tensor.name == _EMBEDDING), None)

@@ -44,6 +44,10 @@ class Target(ABC):
     def usage(self, path: Path) -> str:
         """Code that loads the files."""
 
+    def check_model(self, path: Path) -> str:
+        """Run the model, if the export holds one that can be compared, and say what was found."""
+        return ""
+
     def explain(self, text: str, ids: list[int]) -> str | None:
         """The known difference between the runtimes that fully accounts for these ids, if there is one."""
         return None

@@ -44,6 +44,7 @@ class Gguf(Target):
     def __init__(self, loaded: LoadedTokenizer) -> None:
         super().__init__(loaded)
         self.model: ModelFile | None = None
+        self.other_ids: dict[str, int] = {}  # those that only a model names, such as `eot` for the end of a turn
         self.templates = chat_templates(loaded.config)
         self.by_bytes = loaded.family == "byte_bpe"
         self.pre_tokenizer = "default"
@@ -123,6 +124,11 @@ class Gguf(Target):
                 f"The model has {spare.stop:,} embedding rows for {spare.start:,} tokens, so the rest got unused "
                 "placeholders. If its embedding was not padded, this is the wrong tokenizer."
             )
+        for role, token in self.model.other_tokens().items():
+            if token in self.loaded.ids:
+                self.other_ids[role] = self.loaded.ids[token]
+            else:
+                self.notes.append(f"The model's {role} token is left out, as this tokenizer lacks {token}.")
         missing = missing_markers({"chat_template": self.model.chat_templates}, self.loaded.added)
         if not missing:
             self.templates = self.templates or self.model.chat_templates
@@ -158,6 +164,8 @@ class Gguf(Target):
         for role in ("bos", "eos", "unk", "pad", "sep", "mask"):
             if role in roles:
                 getattr(writer, f"add_{role}_token_id")(roles[role])
+        for role, id in self.other_ids.items():
+            writer.add_uint32(f"tokenizer.ggml.{role}_token_id", id)
         before, after = self.loaded.frame
         writer.add_add_bos_token(before == [roles.get("bos")])
         writer.add_add_eos_token(after == [roles.get("eos")])

@@ -9,6 +9,7 @@ from tokengraft._model.checkpoint import Checkpoint
 from tokengraft._model.report import RECORD, Adaptation
 from tokengraft._support.files import write_text
 from tokengraft._support.markup import visible
+from tokengraft._support.wording import cells_of
 from tokengraft._text.languages import base_language
 from tokengraft._text.names import all_spoken, language_name
 
@@ -26,15 +27,12 @@ _TASKS = {
 def write_card(adapted: Adaptation, base: Checkpoint, languages: list[str], folder: Path) -> None:
     record = adapted.record
     task = _TASKS.get(record["kind"], None if record["library"] == "transformers" else "sentence-similarity")
-    rows = [{key: visible(x).replace("|", "\\|") for key, x in row.items()} for row in adapted.table()]
     text = rendered_card(
-        "adapted.md.jinja",
+        Path(__file__).with_name("adapted.md.jinja"),
         base,
         languages,
         {"library_name": record["library"], "pipeline_tag": task, "tags": ["tokengraft"]},
         adapted=adapted,
-        columns=list(dict.fromkeys(column for row in rows for column in row)),
-        rows=rows,
         usage=usage(record, HERE),
         record_name=RECORD,
     )
@@ -42,7 +40,7 @@ def write_card(adapted: Adaptation, base: Checkpoint, languages: list[str], fold
 
 
 def rendered_card(
-    template: str, base: Checkpoint, languages: list[str], stated: dict[str, Any], **values: Any
+    template: Path, base: Checkpoint, languages: list[str], stated: dict[str, Any], **values: Any
 ) -> str:
     """A card whose front matter names the base, its licence and the languages."""
     from huggingface_hub import ModelCard, ModelCardData
@@ -53,14 +51,20 @@ def rendered_card(
         licence = {key: value for key, value in own.items() if key.startswith("license")}
     codes = sorted({base_language(code) for code in languages if language_name(code)})
     card = ModelCard.from_template(
-        ModelCardData(base_model=base.repository, language=codes or None, **stated, **licence),
-        template_str=Path(__file__).with_name(template).read_text(encoding="utf-8"),
+        ModelCardData(**{"base_model": base.repository, "language": codes or None} | licence | stated),
+        template_str=template.read_text(encoding="utf-8"),
         base=base.repository,
         spoken=visible(all_spoken(dict.fromkeys(languages), 50)),
         visible=visible,
+        table=_table,
         **values,
     )
     return f"{str(card).rstrip()}\n"
+
+
+def _table(rows: list[dict[str, str]]) -> str:
+    heading, *body = ([visible(cell).replace("|", "\\|") for cell in row] for row in cells_of(rows))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *body))
 
 
 def usage(record: dict[str, Any], folder: str) -> str:

@@ -199,6 +199,11 @@ class Checkpoint:
         trained = self.settings("sentence_bert_config.json").get("max_seq_length") or _MOST_TOKENS
         return min(positions - unusable, trained, _MOST_TOKENS)
 
+    @property
+    def width(self) -> int:
+        """Of its hidden states."""
+        return self.config.get("hidden_size") or self.config.get("d_model") or self.by_token[0].shape[1]
+
     def matrices(self) -> list[Tensor]:
         """The weights of its layers, in the files."""
         flat = (x for x in self.tensors if len(x.shape) == 2 and min(x.shape) > 1 and x.dtype in FLOATS)
@@ -264,6 +269,12 @@ class Checkpoint:
 
         names = [name for name in names if self.folder / name not in self.shards]
         return [name for name in names if not is_stale(name)], list(filter(is_stale, names))
+
+    def files_but_weights(self) -> list[str]:
+        """Those that go with the model in any format."""
+        carried, stale = self.other_files()
+        own = [x for x in stale if _OLD_FILES.fullmatch(Path(x).name) and not x.endswith((".safetensors", ".md"))]
+        return [name for name in carried + own if Path(name).name != INDEX]
 
     def _unknown(self, reason: str) -> InputError:
         return InputError(

@@ -73,14 +73,15 @@ class Predictor(Pooled):
 class Steps(Judge):
     """A model of sentence-transformers, in that library. It gives vectors of unit length, or a pair's score."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, quick: bool = False) -> None:
+        """`quick` takes the precision of tuning."""
         import sentence_transformers as library
 
         for step in (checkpoint.folder / module["path"] for module in checkpoint.modules[1:]):
             if any(step.glob("*.bin")) and not any(step.glob("*.safetensors")):
                 raise RunError(f"Its step {step.name} has only pickled weights, which are never opened.")
         self.scores = checkpoint.kind == kinds.RERANKER
-        settings = {"dtype": dtype_for(checkpoint, tuning=False), "use_safetensors": True}
+        settings = {"dtype": dtype_for(checkpoint, tuning=quick), "use_safetensors": True}
         with loading(checkpoint):
             loader = getattr(library, checkpoint.library_class, library.SentenceTransformer)
             self.model = loader(str(checkpoint.folder), trust_remote_code=False, model_kwargs=settings).eval()

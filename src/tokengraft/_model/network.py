@@ -88,14 +88,7 @@ class Network:
         return lambda logits: logits * scale
 
     def pooled(self, states: Tensor, batch: Batch) -> Tensor:
-        """Each line's vector, at unit length."""
-        if self.pooling == "mean":
-            vectors = (states * batch.mask[..., None]).sum(1)
-        elif self.pooling == "max":
-            vectors = states.masked_fill(~batch.mask[..., None], -torch.inf).amax(1)
-        else:
-            vectors = states[torch.arange(len(states)), 0 if self.pooling == "cls" else batch.mask.sum(1) - 1]
-        return torch.nn.functional.normalize(vectors, dim=-1)
+        return pooled(states, batch.mask, self.pooling)
 
     @cached_property
     def layers(self) -> torch.nn.ModuleList:
@@ -110,6 +103,17 @@ class Network:
             return self.forward(batch)
         finally:
             del head.forward
+
+
+def pooled(states: Tensor, mask: Tensor, pooling: str) -> Tensor:
+    """Each line's vector, at unit length."""
+    if pooling == "mean":
+        vectors = (states * mask[..., None]).sum(1)
+    elif pooling == "max":
+        vectors = states.masked_fill(~mask[..., None], -torch.inf).amax(1)
+    else:
+        vectors = states[torch.arange(len(states)), 0 if pooling == "cls" else mask.sum(1) - 1]
+    return torch.nn.functional.normalize(vectors, dim=-1)
 
 
 def load_pair(base: Checkpoint, result: Checkpoint) -> tuple[Network, Network]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokengraft._support.wording import counted, named, percent, quoted
+from tokengraft._support.wording import counted, named, percent, quoted, text_table
 from tokengraft._text.names import all_spoken, language_label, spoken
 
 RECORD = "adaptation.json"
@@ -38,12 +38,7 @@ class Adaptation:
     cases: list[dict[str, str]] = field(default_factory=list, repr=False)  # the user's lines that changed most
 
     def __str__(self) -> str:
-        rows = self.table()
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        cells = [columns, *([row.get(column, "") for column in columns] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        lines = [self.summary(), self.method(), *table, self.verdict(), *self.advice()]
+        lines = [self.summary(), self.method(), *text_table(self.table()), self.verdict(), *self.advice()]
         return "\n".join([*(line.replace("`", "") for line in lines), f"Model: {self.folder}"])
 
     def summary(self) -> str:

@@ -16,7 +16,7 @@ TextProfileName = Literal[
     "bert", "script_aware", "script_aware_cased", "sentencepiece", "qwen35", "gpt2", "llama3", "o200k"
 ]
 FoldedScript = Literal["latin", "greek", "cyrillic", "arabic", "hebrew"]
-ExportFormat = Literal["sentencepiece", "gguf", "tiktoken", "vocab"]
+ExportFormat = Literal["sentencepiece", "gguf", "tiktoken", "vocab", "onnx"]
 TRAINING = ("corpus", "core", "extension", "tokenizer")
 
 
@@ -33,25 +33,25 @@ class Params(Model):
 
     recipe_id: Text = _in("Text", "tokenizer", "custom", min_length=1)
     """The recipe's name in manifests and in the book. A recipe file's default is its own name."""
-    sources: Annotated[list[Source], AsList] = _in("Text", "corpus packed model", [])
+    sources: Annotated[list[Source], AsList] = _in("Text", "corpus packed model static", [])
     """Where the training text comes from."""
-    data: Text | None = _in("Text", "corpus packed model")
+    data: Text | None = _in("Text", "corpus packed model static")
     """A file, folder or glob that replaces `sources`, and lifts the recipe's row limits. Same as `--data`."""
-    languages: Annotated[list[Language], AsList] = _in("Text", "corpus analysis packed model", [])
+    languages: Annotated[list[Language], AsList] = _in("Text", "corpus analysis packed model static", [])
     """Train on these languages only. Empty means all."""
     core_language: Language | None = _in("Text", "corpus packed", "en")
     """The language of the core."""
-    rows_per_language: Positive | None = _in("Text", "corpus packed model")
+    rows_per_language: Positive | None = _in("Text", "corpus packed model static")
     """Documents to take from each source outside the core language. A shorter source is an error."""
-    english_rows_per_source: Positive | None = _in("Text", "corpus packed model")
+    english_rows_per_source: Positive | None = _in("Text", "corpus packed model static")
     """Documents to take from each source of the core language. A shorter source is an error."""
-    encoding: Text | None = _in("Text", "corpus analysis packed model")
+    encoding: Text | None = _in("Text", "corpus analysis packed model static")
     """The encoding of local files that are not UTF-8 and have no byte-order mark."""
-    text_column: Text | None = _in("Text", "corpus analysis packed model")
+    text_column: Text | None = _in("Text", "corpus analysis packed model static")
     """The column or JSON key that holds the text, where it is not obvious."""
-    language_column: Text | None = _in("Text", "corpus analysis packed model")
+    language_column: Text | None = _in("Text", "corpus analysis packed model static")
     """The column or JSON key that gives each row's language."""
-    document: Literal["line", "file"] = _in("Text", "corpus analysis packed model", "line")
+    document: Literal["line", "file"] = _in("Text", "corpus analysis packed model static", "line")
     """Whether each line of a plain text file is a document, or the whole file is one, as for source code."""
 
     text_profile: TextProfileName | None = _in("Words", "corpus")
@@ -153,10 +153,10 @@ class Params(Model):
 
     dev_data: Text | None = _in("Measuring", "corpus")
     """Text for tuning the vocabulary: a file, folder or glob."""
-    eval_data: Text | None = _in("Measuring", "analysis model")
+    eval_data: Text | None = _in("Measuring", "analysis model static")
     """Text for the analysis. Unset, it is the rows after each source's row limit, or the bundled sample."""
-    retrieval_data: Text | None = _in("Measuring", "analysis model")
-    """`query` and `pos` pairs for the retrieval alarm."""
+    retrieval_data: Text | None = _in("Measuring", "analysis model static")
+    """`query` and `pos` pairs, for the retrieval alarm and to measure a model."""
     baselines: Annotated[list[Text], AsList] = _in("Measuring", "analysis", [])
     """Run folders, tokenizer folders or Hub models to compare with."""
 
@@ -170,13 +170,22 @@ class Params(Model):
     """`rows` leaves every weight of the base as it is, and `layers` also trains the network. Unset, it is `rows`
     for an encoder's new tokens, and otherwise `layers`."""
 
+    teacher: Text | None = _in("A static embedding model", "static")
+    """A Hub name or a folder of the sentence encoder that `run` distils into a static model."""
+    dimensions: Positive = _in("A static embedding model", "static", 256)
+    """The width of the static model's vectors. It is at most the teacher's."""
+    teacher_tokens: CountOrAuto = _in("A static embedding model", "static", "auto")
+    """How many tokens of text the teacher reads. `auto` is 200,000 for each language, from 600,000 to 2,000,000
+    in all."""
+
     publish_tokenizer: bool = _in("Publishing", "book", True)
     """Whether the book carries the tokenizer, to try and to download."""
     publish_text: bool = _in("Publishing", "book model", False)
     """Whether the book, and a model's record, may quote your text."""
 
-    exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", "exports", [])
-    """Formats that `run` exports to."""
+    exports: Annotated[list[ExportFormat], AsList] = _in("Exporting and packing", "exports shipped", [])
+    """Formats that `run` exports to. With a `model`, `gguf` also writes a language model whole, and `onnx` an
+    encoder."""
     pack: bool = _in("Exporting and packing", "packed", False)
     """Whether `run` packs the training text into a language-model dataset."""
     pack_format: Literal["parquet", "megatron", "flat"] = _in("Exporting and packing", "packed", "parquet")
@@ -194,16 +203,16 @@ class Params(Model):
     """Whether packing renders rows of chat messages by the chat template. If not, it packs only their text."""
     validation_share: float = _in("Exporting and packing", "packed", 0.05, ge=0, lt=1)
     """The share of the packed tokens to hold out for validation, in whole documents."""
-    seed: Count = _in("Exporting and packing", "packed model", 42, ge=0)
-    """Seeds the choice of validation documents, and of the text that a model is tuned on."""
+    seed: Count = _in("Exporting and packing", "packed model static", 42, ge=0)
+    """Seeds the choice of validation documents, and of the text that a model is tuned or distilled on."""
     dataset_license: Text | None = _in("Exporting and packing", "packed")
     """The licence to name in the packed dataset's card, as a Hub identifier such as `cc-by-4.0`."""
 
-    workers: Annotated[Count, Field(ge=1, le=1024)] | None = _in("Machine", "corpus analysis packed model")
+    workers: Annotated[Count, Field(ge=1, le=1024)] | None = _in("Machine", "corpus analysis packed model static")
     """Local cores to use. Unset means all. It never changes a result."""
     scheduler: Text | None = _in("Machine", "corpus packed")
     """A Dask scheduler, such as `tcp://10.0.0.1:8786`, whose workers count and pack."""
-    cache_dir: Text | None = _in("Machine", "corpus analysis packed model")
+    cache_dir: Text | None = _in("Machine", "corpus analysis packed model static")
     """Where stored text and counts are kept. Unset means the user's cache folder."""
     output_dir: Text | None = _in("Machine", "tokenizer")
     """Where the tokenizer folder goes, if not in the run folder."""
@@ -223,6 +232,8 @@ class Params(Model):
                 raise ValueError(f"{name} is measured on dev_data: set that too")
         if self.dev_data and self.dev_data == self.eval_data:
             raise ValueError("dev_data shapes the vocabulary, so eval_data must be other text")
+        if "onnx" in self.exports and not self.model:
+            raise ValueError("the onnx format holds a model: set `model` too")
         if self.packing == "best_fit" and self.pack_format != "parquet":
             raise ValueError(
                 f"packing=best_fit fills blocks, and pack_format={self.pack_format} has none: unset one of them"
@@ -247,6 +258,10 @@ class Params(Model):
         listed_only = self.required_tokens and not (self.data or self.sources)
         return not self.base_tokenizer or bool(self.new_tokens and not listed_only)
 
+    @property
+    def tokenizer_exports(self) -> list[str]:
+        return [format for format in dict.fromkeys(self.exports) if format != "onnx"]
+
     def pick(self, *names: str) -> dict[str, Any]:
         """These parameters as JSON data, for a cache key or a manifest."""
         return self.model_dump(mode="json", include=set(names))
@@ -263,7 +278,7 @@ def section_of(name: str) -> str:
 def readers_of(name: str) -> list[str]:
     """
     >>> readers_of("seed")
-    ['packed', 'model']
+    ['packed', 'model', 'static']
     """
     return _declared(name)["read_by"].split()
 

@@ -28,7 +28,7 @@ _TOKEN_LISTS = ("drop_tokens", "required_tokens")
 _ADDED_TO = ("special_tokens", "required_tokens")
 _ALWAYS_SAVED = {"recipe_id", "algorithm", "special_tokens", "reserved_tokens", "seed", "workers", "cache_dir"}
 _PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
-_PLACES = ("base_tokenizer", "model")  # a path or a Hub name
+_PLACES = ("base_tokenizer", "model", "teacher")  # a path or a Hub name
 PLACES = (*_PATHS, *_PLACES, "sources", "baselines")  # the parameters that change when a project moves
 _ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
 

@@ -7,10 +7,12 @@ from tokengraft._algorithms.folder import FILES
 from tokengraft._export import check_format, split_notes
 from tokengraft._params import is_saved_params
 from tokengraft._pipeline.model import check_model, check_tuning
+from tokengraft._pipeline.shipped import check_shipping
 from tokengraft._pipeline.stages import CORE, EXTENSION, STAGES
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder
 from tokengraft._runs.saved import FILE
+from tokengraft._static.distilling import check_teacher
 from tokengraft._steps.inputs import dev_hash
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import read_manifest
@@ -22,7 +24,7 @@ def check_recipe(run: RunFolder) -> None:
     params, blueprint = run.params, run.inputs.blueprint
     algorithm = blueprint.algorithm
     regex = None if blueprint.base else algorithm.profile.regex
-    for export_format in params.exports:
+    for export_format in params.tokenizer_exports:
         check_format(algorithm.name, export_format, regex, bool(algorithm.frame["model"].get("byte_fallback")))
     if regex and (params.split_regex or params.text_profile == "o200k"):
         for note in split_notes(regex):
@@ -33,7 +35,11 @@ def check_recipe(run: RunFolder) -> None:
         say("fairness has no effect without parallel dev_data. Give that to even out the languages' token counts.")
     dev_hash(params)  # or a typo would show only after all the text is read
     if params.model:
-        check_tuning(params, check_model(params))
+        model = check_model(params)
+        check_tuning(params, model)
+        check_shipping(params, model)
+    if params.teacher:
+        check_teacher(params)
 
 
 def check_outputs(run: RunFolder) -> None:

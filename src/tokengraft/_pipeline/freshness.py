@@ -77,6 +77,12 @@ def read_stamps(run: RunFolder) -> dict[str, Stamp]:
     return {stage.name: stamp(saved, stage, hashes) for stage in TOKENIZER.chain}
 
 
+def result_of(run: RunFolder, stage: Stage) -> Any:
+    """What a product's record says, or None if the run has no fresh one."""
+    if stage.result and not changes(run, stage):
+        return stage.result(run.out / stage.name, read_manifest(run.place(stage.name) / stage.record))
+
+
 def made_from(folder: Path, record: str) -> set[str]:
     """The hashes of the tokenizers that a product's files name. Commands such as `pack` write those files too."""
     hashes = set()
@@ -88,5 +94,9 @@ def made_from(folder: Path, record: str) -> set[str]:
 
 def _product_stamp(run: RunFolder, stage: Stage) -> Stamp | None:
     folder = run.place(stage.name)
+    if stage.needs and stage.needs.record:  # it is made from another product, whose record it copies
+        records = [place / stage.needs.record for place in (folder, run.place(stage.needs.name))]
+        if not all(map(Path.is_file, records)) or len(set(map(Path.read_bytes, records))) > 1:
+            return None
     hashes = made_from(folder, stage.record) or upgrade.unrecorded_hashes(folder)
     return {"digests": {f"{TOKENIZER.name}/": " ".join(sorted(hashes))}} if hashes else None

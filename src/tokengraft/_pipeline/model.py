@@ -15,8 +15,6 @@ from tokengraft._steps import evaluation
 from tokengraft._steps.listed_words import listed_words
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import sha256_file
-from tokengraft._support.ledger import check_kind, check_replaceable
-from tokengraft._support.output import unstaged
 from tokengraft._support.progress import say
 from tokengraft._text.languages import base_language
 from tokengraft._tokenizer import load_tokenizer
@@ -31,13 +29,10 @@ def build_model(run: RunFolder, folder: Path, subject: Subject | None = None) ->
 
 
 def adapt_into(subject: Subject, folder: Path) -> Adaptation:
-    params, out = subject.inputs.params, unstaged(folder)
+    params = subject.inputs.params
     model = check_model(params, subject.manifest.get("base_tokenizer_sha256"))
-    if out.is_relative_to(model.folder) or out == subject.home.resolve():
-        raise InputError(f"{out} is the run's folder or lies in the model's. Choose another output folder.")
-    check_kind(out, RECORD)
-    names = [RECORD, "README.md", "tokenizer.json", *(path.name for path in model.shards), *model.other_files()[0]]
-    check_replaceable(out, names, [model.folder, params.data, params.eval_data])
+    files = ["tokenizer.json", *(path.name for path in model.shards), *model.other_files()[0]]
+    subject.check_output(folder, model, RECORD, files)
     served = [*subject.languages, *params.keep_languages, *filter(None, [params.core_language])]
     text = _held_out(subject, served)
     known = bundled.sample_for(fidelity.served_languages(model.tokenizer) or ["en"])

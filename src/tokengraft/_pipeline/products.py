@@ -48,8 +48,8 @@ def _other_forms(run: RunFolder, text: EvaluationText) -> dict[str, Form]:
 
 
 def export_formats(run: RunFolder) -> list[str]:
-    if run.params.exports:
-        return list(dict.fromkeys(run.params.exports))
+    if run.params.tokenizer_exports:
+        return run.params.tokenizer_exports
     return [format for format, refusal in refusals(run.tokenizer()).items() if refusal is None]
 
 

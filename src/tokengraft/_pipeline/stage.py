@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from tokengraft._params import Params, deciding
@@ -19,6 +20,7 @@ class Stage:
     digest: Callable[[RunFolder], str | None] | None = None
     # A product of the tokenizer has this: its JSON files, which hold the key `tokenizer_sha256`.
     record: str = ""
+    result: Callable[[Path, dict[str, Any]], Any] | None = None  # from its folder and that record, if it has one
     about: str = ""  # what a reader of the book is told that a product's folder holds
     wanted: Callable[[Params], object] = lambda params: True  # whether `run` executes its notebook
 

@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from tokengraft._algorithms.folder import MANIFEST, write_folder, write_loadable
-from tokengraft._model.report import RECORD
-from tokengraft._pipeline import model, products
+from tokengraft._model.report import RECORD, Adaptation
+from tokengraft._pipeline import model, products, shipped, static
 from tokengraft._pipeline.manifest import run_facts
 from tokengraft._pipeline.notes import tokenizer_notes
 from tokengraft._pipeline.stage import Stage
 from tokengraft._runs.folder import RunFolder
 from tokengraft._runs.saved import Saved, write_saved
+from tokengraft._ship import shipping
+from tokengraft._static.report import RECORD as DISTILLATION
+from tokengraft._static.report import Distillation
 from tokengraft._steps.inputs import text_hash
 from tokengraft._steps.vocabularies import blueprint_on, learn_additions, learn_core
 from tokengraft._support.files import read_manifest, write_json
@@ -93,7 +96,7 @@ EXPORTS = Stage(
     build=products.build_exports,
     record="*.meta.json",
     about="The tokenizer in the formats of other runtimes",
-    wanted=lambda params: params.exports,
+    wanted=lambda params: params.tokenizer_exports,
 )
 PACKED = Stage(
     "packed",
@@ -110,8 +113,29 @@ MODEL = Stage(
     needs=TOKENIZER,
     build=model.build_model,
     record=RECORD,
+    result=Adaptation,
     about="The model, adapted to the tokenizer",
     wanted=lambda params: params.model,
+)
+STATIC = Stage(
+    "static",
+    "09_static_model",
+    needs=TOKENIZER,
+    build=static.build_static,
+    record=DISTILLATION,
+    result=Distillation,
+    about="A static embedding model with this tokenizer",
+    wanted=lambda params: params.teacher,
+)
+SHIPPED = Stage(
+    "shipped",
+    "10_ship",
+    needs=MODEL,
+    build=shipped.build_shipped,
+    record=shipping.RECORD,
+    result=shipping.Shipment,
+    about="The model in the format of another runtime",
+    wanted=shipped.model_formats,
 )
 
 STAGES = [value for value in list(globals().values()) if isinstance(value, Stage)]

@@ -1,5 +1,6 @@
 """The tokenizer that a model is made for, with the parameters and the text that go with it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -7,9 +8,13 @@ from typing import Any
 
 from tokengraft._algorithms.folder import MANIFEST
 from tokengraft._corpus import StoredSource
+from tokengraft._model.checkpoint import Checkpoint
 from tokengraft._runs.folder import RunFolder
 from tokengraft._steps.inputs import Inputs
+from tokengraft._support.errors import InputError
 from tokengraft._support.files import read_manifest
+from tokengraft._support.ledger import check_kind, check_replaceable
+from tokengraft._support.output import unstaged
 from tokengraft._tokenizer import LoadedTokenizer
 
 
@@ -40,6 +45,14 @@ class Subject:
     def sources(self) -> list[StoredSource]:
         params = self.inputs.params
         return self.inputs.corpus.sources if params.data or params.sources else []
+
+    def check_output(self, folder: Path, model: Checkpoint, record: str, files: Iterable[str]) -> None:
+        """Refuse a staged folder that would replace an input, or somebody else's files."""
+        out, params = unstaged(folder), self.inputs.params
+        if out.is_relative_to(model.folder) or out == self.home.resolve():
+            raise InputError(f"{out} is the run's folder or lies in the model's. Choose another output folder.")
+        check_kind(out, record)
+        check_replaceable(out, [record, "README.md", *files], [model.folder, params.data, params.eval_data])
 
 
 def spread_documents(source: StoredSource, size: int) -> list[str]:

@@ -48,7 +48,7 @@ def _dropped_scripts(params: Params, ours: LoadedTokenizer) -> str | None:
         return None
     base = load_tokenizer(str(params.base_tokenizer))
     gone = (token.removeprefix(base.spelling.prefix) for token in base.ids if token not in ours.ids)
-    letters = Counter(script_of(token) for token in gone if len(token) == 1)
+    letters = Counter(script_of(token) for token in sorted(gone) if len(token) == 1)
     scripts = [script.replace("_", " ") for script, _ in letters.most_common() if script not in SHARED_SCRIPTS]
     if not scripts:
         return None

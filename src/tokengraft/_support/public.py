@@ -11,7 +11,7 @@ from tokengraft._support.markup import escape
 
 Shorten = Callable[[str], str]
 _NEVER_A_PATH = ("token", "tokens", "regex", "template", "alphabet")  # how these parameters' names end
-_VARIES_A_PATH = re.compile(r"(data|tokenizer|sources|model)=|=.*[/\\]")
+_VARIES_A_PATH = re.compile(r"(data|tokenizer|sources|model|teacher)=|=.*[/\\]")
 
 
 def source_names(sources: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -23,6 +23,22 @@ def named(names: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def cells_of(rows: list[dict[str, str]]) -> list[list[str]]:
+    """A table's heading, and then its rows."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return [columns, *([row.get(column, "") for column in columns] for row in rows)]
+
+
+def text_table(rows: list[dict[str, str]]) -> list[str]:
+    """
+    >>> text_table([{"a": "one", "b": "2"}])
+    ['a    b', 'one  2']
+    """
+    cells = cells_of(rows)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
 def counted(number: int, noun: str) -> str:
     """
     >>> counted(1, "line"), counted(1497, "line")

@@ -93,6 +93,8 @@ def model_verdict(adapted: Adaptation) -> None:
 
 def model_usage(adapted: Adaptation) -> None:
     """The code that loads the model."""
-    folder, record = adapted.folder, adapted.record
-    path = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
-    display.code(usage(record, path))
+    display.code(usage(adapted.record, shown_path(adapted.folder)))
+
+
+def shown_path(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

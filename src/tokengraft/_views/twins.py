@@ -14,6 +14,8 @@ from tokengraft._analysis.text import public_origin
 from tokengraft._corpus import Corpus, StoredSource
 from tokengraft._model.report import Adaptation
 from tokengraft._pack import Report, TokenStream
+from tokengraft._ship.shipping import Shipment
+from tokengraft._static.report import Distillation
 from tokengraft._steps.survey import Survey
 from tokengraft._support.public import source_names
 from tokengraft._support.wording import counted
@@ -53,6 +55,10 @@ def public(value: Any) -> Any:
             named = zip(records, source_names(records), strict=True)
             facts = value.facts | {"sources": [record | {"name": name} for record, name in named]}
             return replace(value, folder=Path("packed"), facts=facts)
+        case Distillation():
+            return replace(value, folder=Path("static"))
+        case Shipment():
+            return replace(value, folder=Path("shipped"))
         case Adaptation():
             name = value.record["model"]
             on_the_hub = "/" in name and not os.path.isabs(name)

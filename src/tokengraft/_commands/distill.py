@@ -1,0 +1,27 @@
+"""`tokengraft distill`."""
+
+from os import fspath
+from typing import Any
+
+from tokengraft._commands.given import Place, absolute, subject_of
+from tokengraft._pipeline import runner
+from tokengraft._pipeline.stages import STATIC
+from tokengraft._pipeline.static import distill_into
+from tokengraft._static.report import Distillation
+from tokengraft._support.output import publishing
+
+
+def distill(
+    run: Place, *, teacher: Place | None = None, out: Place | None = None, **parameters: Any
+) -> Distillation:
+    """Write a static embedding model with the run's tokenizer into `out`, or else into the run's `static/`.
+
+    `teacher` is a sentence encoder. `run` may also be a tokenizer folder from a book, with `out` and `data`.
+    Print the result.
+    """
+    given = parameters | ({"teacher": fspath(teacher)} if teacher else {})
+    finished, subject = subject_of(run, STATIC, given, out)
+    if out is None and finished:
+        return runner.commit(finished, STATIC, subject)
+    with publishing(absolute(str(out))) as output:
+        return distill_into(subject, output.folder())
