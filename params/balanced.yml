@@ -19,4 +19,4 @@ candidate_factor: 2  # learn twice the tokens needed, add their parts, and keep 
 equal_languages: true  # a language's share does not depend on the size of its text
 damp_counts: true
 language_weights: {}  # such as {hi: 2, de: 0.5}
-fairness: 0.8  # with parallel dev_data, move tokens to the languages that pay most
+fairness: 0.8  # move tokens to the languages that pay most

@@ -5,7 +5,7 @@ recipe_id: demo
 
 vocab_size: 64_000
 english_core_size: 8000
-fairness: 0  # it needs parallel dev_data, and word lists have none
+fairness: 0  # it needs running text or parallel dev_data
 
 rows_per_language: 20_000  # the most frequent words of each list
 english_rows_per_source: 25_000

@@ -103,7 +103,7 @@ def distill(run: Run) -> Distillation:
 
 
 def ship(run: Run) -> Shipment:
-    """Write the run's model as its `exports` name, in gguf or onnx, into `shipped/`, and run it in that runtime."""
+    """Write the run's model into `shipped/`, as the gguf or onnx that `exports` names, and check it."""
     if not result_of(finished(run), stages.MODEL):
         adapt(run)
     return _made_or_kept(run, stages.SHIPPED)

@@ -44,6 +44,7 @@ from tokengraft._views.model_checks import numbers_and_indentation, rare_tokens,
 from tokengraft._views.pack import packed_block, packed_dataset, packed_usage, token_stream
 from tokengraft._views.playground import playground
 from tokengraft._views.shipped import shipped_checks, shipped_usage
+from tokengraft._views.sizing import vocabulary_size
 from tokengraft._views.static import (
     static_by_language,
     static_figures,
@@ -116,6 +117,7 @@ __all__ = [
     "trimmed_sizes",
     "trimming",
     "verdict",
+    "vocabulary_size",
     "word_counts",
 ]  # fmt: skip
 

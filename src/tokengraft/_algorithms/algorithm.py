@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,6 +30,7 @@ class Algorithm(ABC):
     letters: frozenset[str] | None = None  # the characters that may get a token, if not `limit_alphabet`'s
     banned: frozenset[str] = frozenset()  # tokens that will be dropped, so that nothing may be built on them
     required: tuple[str, ...] = ()  # words, as the profile gives them, that must each be one token
+    parallel: DevText = field(default_factory=dict)  # the same lines in each language, for `fairness`
 
     name: ClassVar[str]  # as in recipes
     label: ClassVar[str]  # as in manifests

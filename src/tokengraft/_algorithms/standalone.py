@@ -14,8 +14,7 @@ from tokengraft._learn.selection import select_tokens
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_VOCAB_SIZE
 from tokengraft._support.process import release_memory
-from tokengraft._support.progress import bar, say
-from tokengraft._text.alignment import aligned_rows
+from tokengraft._support.progress import bar
 from tokengraft._text.splitting import count_lines
 from tokengraft._tokenizer.vocabulary import PART, Vocabulary, subset, unmerged
 
@@ -90,11 +89,9 @@ class Standalone(Algorithm):
         self, core: Vocabulary, candidates: Vocabulary, size: int, training: Pool, dev: DevText, matcher: Matcher
     ) -> Vocabulary:
         params, fairness = self.params, None
-        if params.fairness and (rows := aligned_rows(dev).tolist()):
-            parallel = self._pooled({language: [lines[row] for row in rows] for language, lines in dev.items()})
-            fairness = Fairness(params.fairness, parallel, len(rows), training.wishes, matcher)
-        elif params.fairness and len(dev) > 1:
-            say("dev_data is not parallel text, so fairness has nothing to compare. Its words still count.")
+        if self.parallel:
+            lines = len(next(iter(self.parallel.values())))
+            fairness = Fairness(params.fairness, self._pooled(self.parallel), lines, training.wishes, matcher)
         dev_pool = self._pooled(dev, params.damp_counts) if dev else None
         return select_tokens(core, candidates, size, matcher, training, dev_pool, fairness)
 

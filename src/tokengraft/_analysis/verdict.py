@@ -227,9 +227,8 @@ class Verdict:
             if sum(not is_core(other, self.params) for other in self.trained) < 2:
                 return f"{text} Raise {self.size}, or train on more of its text."
             can_be_fair = self.params.candidate_factor > 1 or not self.merged.tokenizer.spelling.prefix
-            if can_be_fair and not (self.params.fairness and self.params.dev_data):
-                cure = "Give" if self.params.fairness else "Set `fairness` with"
-                return f"{text} {cure} parallel `dev_data`, or raise its `language_weights`."
+            if can_be_fair and self.params.fairness < 1:
+                return f"{text} Raise `fairness`, or its `language_weights`."
             return f"{text} Raise its `language_weights`, or {self.size}."
         return None
 

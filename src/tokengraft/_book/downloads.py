@@ -151,10 +151,8 @@ def product_files(site: Site, folder: Path) -> str:
     if archive := link(site, f"{name}.zip"):
         text = f"To use these files, first download {archive} and unpack it in your working folder."
     elif commands := _remaking(site, name):
-        text = (
-            f"These files are too large for this site. To make them, unpack {link(site, f'{site.tokenizer_name}.zip')}"
-            " and run:"
-        )
+        tokenizer = link(site, f"{site.tokenizer_name}.zip")
+        text = f"These files are too large for this site. To make them, unpack {tokenizer} and run:"
     else:
         text = (
             f"This site does not carry these files. To use them, first copy <code>{name}/</code> from the run "

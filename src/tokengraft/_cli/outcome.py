@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tokengraft._analysis.sizing import ASSUMPTIONS
 from tokengraft._notebook.run import Run, finished, inputs_of
 from tokengraft._params import Params
 from tokengraft._pipeline.freshness import result_of
 from tokengraft._pipeline.stages import MODEL, SHIPPED, STATIC
 from tokengraft._runs.folder import open_saved
 from tokengraft._runs.layout import repeated_run
+from tokengraft._steps.size_curve import NO_CURVE, named_model, size_curve
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import read_manifest
 from tokengraft._support.wording import counted, named
@@ -61,6 +63,9 @@ def outcome(run: Run, original: Original | None) -> list[str]:
         reached = read_manifest(run.tokenizer_path / "bpe_model.json")["training_stats"]["dev_compression"]
         verdict = "is reached, with" if reached >= target else "is out of reach: the best is"
         lines.append(f"The target of {target:g} {verdict} {reached:.3f} characters per token on dev_data")
+    if model := named_model(run.params):
+        curve = size_curve(inputs_of(run), run.core(), run.additions(), finished(run).tokenizer())
+        lines += [curve.advice(model, size), ASSUMPTIONS] if curve else [NO_CURVE.replace("`", "")]
     if original:
         lines.append(_against(original, run.params, manifest))
     return [*lines, f"Tokenizer: {run.tokenizer_path}"]

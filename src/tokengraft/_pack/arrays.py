@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tokengraft._pack.split import Split
+from tokengraft._pack.mixing import Split
 from tokengraft._pack.stream import TokenStream
 from tokengraft._params import Params
 from tokengraft._support.files import sha256_file
@@ -22,11 +22,11 @@ _MAGIC, _INDEX_VERSION, _DTYPE_CODES = b"MMIDIDX\0\0", 1, {"<u2": 8, "<i4": 4}
 def write_arrays(stream: TokenStream, splits: dict[str, Split], params: Params, folder: Path) -> dict[str, Any]:
     """Write the files of each split, and describe the result."""
     files = []
-    with bar("Writing", len(stream), "token") as progress:
+    with bar("Writing", sum(split.tokens for split in splits.values()), "token") as progress:
         for name, split in splits.items():
             ids, *index = paths = FILES[params.pack_format][name]
             with (folder / ids).open("wb") as file:
-                for part in range(len(stream.entries)):
+                for part in range(len(split.sizes)):
                     documents = split.part(part)
                     file.write(documents.ids.data)
                     progress.update(len(documents.ids))
@@ -40,11 +40,11 @@ def write_arrays(stream: TokenStream, splits: dict[str, Split], params: Params, 
 
 def _write_index(split: Split, path: Path) -> None:
     """A header and three arrays: each sequence's length, its offset in bytes, and where each document starts."""
-    total, dtype, done, offset = split.documents, split.stream.encoder.dtype, 0, 0
+    total, dtype, done, offset = split.documents, split.dtype, 0, 0
     header = _MAGIC + struct.pack("<QBQQ", _INDEX_VERSION, _DTYPE_CODES[dtype], total, total + 1)
     with path.open("wb") as file:
         file.write(header)
-        for lengths in map(split.lengths, range(len(split.stream.entries))):
+        for lengths in map(split.lengths, range(len(split.sizes))):
             sizes = lengths * np.dtype(dtype).itemsize
             for at, values in (
                 (4 * done, lengths.astype("<i4")),

@@ -9,7 +9,7 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from tokengraft._pack.split import Split
+from tokengraft._pack.mixing import Split
 from tokengraft._pack.stream import IGNORED, Documents
 from tokengraft._tokenizer.rows import Rows
 
@@ -41,10 +41,13 @@ def cut_blocks(window: Documents, size: int, step: int, padding_id: int) -> Iter
         yield {"input_ids": Rows(ids, lengths), "labels": Rows(_labels(ids, learned), lengths)}
 
 
-def fitted_blocks(window: Documents, size: int, step: int) -> Iterator[Columns]:
+def fitted_blocks(window: Documents, size: int, step: int, mixed: bool) -> Iterator[Columns]:
     """Best-fit packing (Ding et al., 2024). Only a document longer than a block is cut."""
     sizes, ids = _pieces(window.lengths, size), window.ids.astype(np.int32)
     blocks, labels = best_fit(sizes, size), _labels(ids, window.learned)
+    if mixed:  # by their first pieces, blocks of many short documents would come early
+        longest = np.argsort(-sizes, kind="stable")
+        blocks = longest[np.unique(blocks[longest], return_index=True)[1]].argsort().argsort()[blocks]
     order = np.argsort(blocks, kind="stable")
     edges = blocks[order].searchsorted(np.arange(step, blocks.max() + 1, step))
     for pieces in np.split(order, edges):

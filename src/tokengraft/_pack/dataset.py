@@ -1,5 +1,6 @@
 """The steps of packing, put together."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -7,24 +8,18 @@ from tokengraft._corpus import store_corpus
 from tokengraft._pack.arrays import FILES, write_arrays
 from tokengraft._pack.card import dataset_card
 from tokengraft._pack.encoder import build_encoder
+from tokengraft._pack.mixing import mixed_splits
 from tokengraft._pack.report import MANIFEST, Report
 from tokengraft._pack.shards import write_shards
-from tokengraft._pack.split import split_stream
 from tokengraft._pack.stream import TokenStream, tokenize_corpus
 from tokengraft._params import Params
 from tokengraft._support.cache import Cache
-from tokengraft._support.files import FORMAT_VERSION, write_json, write_text
+from tokengraft._support.files import FORMAT_VERSION, remove, write_json, write_text
 from tokengraft._support.ledger import check_kind, check_replaceable
 from tokengraft._support.output import publishing
 from tokengraft._tokenizer import LoadedTokenizer
 
-_CARD = "README.md"
-# Those that `pack` reads, beyond the text's place and the local machine's.
-PARAMETERS = (
-    *("languages", "core_language", "rows_per_language", "english_rows_per_source", "encoding", "text_column"),
-    *("block_size", "append_eos", "eos_token", "special_tokens", "validation_share", "seed", "scheduler"),
-    *("prepend_bos", "bos_token", "pack_format", "packing", "render_chats", "dataset_license"),
-)
+_CARD, _PILES = "README.md", "piles"
 
 
 def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:
@@ -41,16 +36,26 @@ def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:
 def write_dataset(stream: TokenStream, params: Params, folder: Path) -> dict[str, Any]:
     """Fill the empty `folder`, and return the content of its manifest."""
     write = write_shards if params.pack_format == "parquet" else write_arrays
-    splits = split_stream(stream, params)
+    splits = mixed_splits(stream, params, folder / _PILES)
+    written = write(stream, splits, params, folder)
+    remove(folder / _PILES)
+    by_language = sum((split.languages for split in splits.values()), Counter[str]())
     facts = {
         "format_version": FORMAT_VERSION,
         **stream.encoder.facts,
         # A local tokenizer goes by the name of its folder, which must not be published with the dataset.
         "tokenizer": stream.encoder.facts["tokenizer_repository"] or "tokenizer.json",
-        **params.pick("pack_format", "block_size", "validation_share", "seed", "dataset_license"),
+        **params.pick(
+            "pack_format", "block_size", "validation_share", "seed", "shuffle", "pack_weights", "dataset_license"
+        ),
         **stream.counts(),
         "skipped_rows": sum(sum(source.skipped.values()) for source in stream.corpus.sources),
-        **write(stream, splits, params, folder),
+        **{
+            name: sum(getattr(split, name) for split in splits.values())
+            for name in ("documents", "tokens", "labels")
+        },
+        **written,
+        "language_tokens": dict(by_language.most_common()),
         "split_tokens": {name: split.tokens for name, split in splits.items()},
         "sources": [
             {"name": source.name, "language": source.language, "sha256": source.sha256}

@@ -25,10 +25,14 @@ class Report:
         """What the splits count."""
         return "block" if "blocks" in self.facts else "document"
 
+    @property
+    def has_plain_text(self) -> bool:
+        return self.facts["chats"] < sum(source["documents"] for source in self.facts["sources"])
+
     def summary(self) -> list[str]:
         facts = self.facts
         splits = " and ".join(f"{number:,} {name}" for name, number in facts["splits"].items())
-        documents = counted(facts["documents"], "chat" if facts["chats"] == facts["documents"] else "document")
+        documents = counted(facts["documents"], "document" if self.has_plain_text else "chat")
         size, tokens = counted(facts["block_size"], "token"), f"{facts['tokens']:,} tokens"
         if self.unit == "document":
             return [f"Wrote {documents} with {tokens} as {facts['dtype']}: {splits}."]
@@ -64,11 +68,14 @@ class Report:
             "the model is used: {:,}.",
         }
         notices = [template.format(facts[name]) for name, template in templates.items() if facts.get(name)]
+        if facts.get("pack_weights"):
+            read = sum(source["tokens"] for source in facts["sources"])
+            notices.append(f"The counts are those after `pack_weights`. The text itself has {read:,} tokens.")
         if facts["validation_share"] and "validation" not in facts["splits"]:
             notices.append("There is no validation split, as no source has a second document to spare.")
         if facts["chats"] and self.unit == "document":
             notices.append("This format has no labels, so a trainer will learn the user's turns too.")
-        if facts.get("ends_turns") and facts["chats"] < facts["documents"]:
+        if facts.get("ends_turns") and self.has_plain_text:
             notices.append(
                 f"The end token {code_span(facts['end_token'])} also ends a chat turn. "
                 "If the model ends documents with another, name that as `eos_token`."

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tokengraft._pack import blocks
-from tokengraft._pack.split import Split
+from tokengraft._pack.mixing import Split
 from tokengraft._pack.stream import TokenStream
 from tokengraft._params import Params
 from tokengraft._support.files import sha256_file
@@ -29,7 +29,7 @@ def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, 
     """Write `folder/data/<split>-<number>.parquet`, and describe the result."""
     packing = params.packing or ("best_fit" if stream.counts()["chats"] else "concatenate")
     fitted, size = packing == "best_fit", params.block_size
-    step = max(_GROUP_TOKENS // size, 1)
+    step, tokens = max(_GROUP_TOKENS // size, 1), sum(split.tokens for split in splits.values())
 
     def windows(split: Split) -> list[blocks.Window]:
         if fitted:
@@ -39,7 +39,7 @@ def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, 
     def write(name: str, number: int, window: blocks.Window) -> dict[str, Any]:
         path, documents = f"data/{name}-{number:05}.parquet", splits[name].read(*window)
         if fitted:
-            groups = blocks.fitted_blocks(documents, size, step)
+            groups = blocks.fitted_blocks(documents, size, step, params.shuffle)
         else:
             groups = blocks.cut_blocks(documents, size, step, stream.encoder.end_id or 0)
         written = _write_parquet(folder / path, groups)
@@ -55,7 +55,7 @@ def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, 
     jobs = [(name, *numbered) for name, split in splits.items() for numbered in enumerate(windows(split))]
     # Unlike `ordered_map`, this waits for its threads after an error, so none writes while the folder is removed.
     with (
-        bar("Writing", len(stream), "token") as progress,
+        bar("Writing", tokens, "token") as progress,
         ThreadPoolExecutor(worker_count(params.workers)) as pool,
     ):
         files = list(pool.map(lambda job: write(*job), jobs))
@@ -64,7 +64,7 @@ def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, 
     if fitted:
         facts["split_documents"] = sum(int((stream.lengths(x) > size).sum()) for x in range(len(stream.entries)))
     else:
-        facts["padding_tokens"] = sum(sizes.values()) * size - len(stream)
+        facts["padding_tokens"] = sum(sizes.values()) * size - tokens
     return facts | {"splits": sizes, "files": files}
 
 

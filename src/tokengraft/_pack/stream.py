@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import tokenizers
 import xxhash
 
 from tokengraft._corpus import Corpus, StoredSource, with_turns
+from tokengraft._corpus.readers.rows import as_integers
 from tokengraft._pack.encoder import Disagreement, Encoded, Encoder
 from tokengraft._params import Params
 from tokengraft._support.cache import Cache, Entry
@@ -60,9 +62,11 @@ class Documents:
             np.concatenate([part.lengths for part in parts]),
         )
 
-    def where(self, chosen: np.ndarray) -> "Documents":
-        tokens = chosen.repeat(self.lengths)
-        return Documents(self.ids[tokens], self.learned[tokens], self.lengths[chosen])
+    def take(self, rows: np.ndarray) -> "Documents":
+        """These documents, in this order. Arrow copies each one whole, and releases the interpreter lock."""
+        ids = _taken(self.ids, self.lengths, rows)
+        learned = np.ones(len(ids), bool) if self.learned.all() else _taken(self.learned, self.lengths, rows)
+        return Documents(ids, learned, self.lengths[rows])
 
     def between(self, start: int, stop: int) -> "Documents":
         """The tokens in this range, which may reach past either end."""
@@ -164,6 +168,13 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
                 progress.update(size)
             entries[place] = cache.get(_STEP, inputs(place), partial(_save, parts))
     return TokenStream(encoder, corpus, dict(sorted(entries.items())))
+
+
+def _taken(values: np.ndarray, lengths: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    offsets = np.append(0, lengths.cumsum()) * values.itemsize
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(values.view(np.uint8))]
+    taken = pa.Array.from_buffers(pa.large_binary(), len(lengths), buffers).take(as_integers(rows))
+    return np.frombuffer(taken.buffers()[2], values.dtype, int(lengths[rows].sum()))
 
 
 def _refuse_word_lists(sources: list[StoredSource]) -> None:

@@ -108,7 +108,8 @@ class Params(Model):
     damp_counts: bool = _in("Sharing the vocabulary", "core", False)
     """Raise word counts to the power 0.75, so that the most frequent words count for less."""
     fairness: float = _in("Sharing the vocabulary", "extension", 0.0, ge=0, le=1)
-    """How strongly, from 0 to 1, to favour the languages that need the most tokens on parallel `dev_data`."""
+    """How strongly, from 0 to 1, to favour the languages that need the most tokens for the same content.
+    That is measured on parallel `dev_data`, or else estimated from the training text."""
 
     base_tokenizer: Text | None = _in("Extending a pretrained tokenizer", "corpus")
     """A Hub name, a folder or a SentencePiece `.model`. It becomes the core, and decides the algorithm and
@@ -159,6 +160,10 @@ class Params(Model):
     """`query` and `pos` pairs, for the retrieval alarm and to measure a model."""
     baselines: Annotated[list[Text], AsList] = _in("Measuring", "analysis", [])
     """Run folders, tokenizer folders or Hub models to compare with."""
+    model_width: Positive | None = _in("Measuring", "analysis")
+    """BPE: the hidden size of the language model that the tokenizer is for, to advise a vocabulary size."""
+    model_parameters: Positive | None = _in("Measuring", "analysis")
+    """That model's parameters without its embeddings, such as `1e9`. Set it together with `model_width`."""
 
     model: Text | None = _in("Adapting a model", "model")
     """A Hub name or a folder of the model that `run` adapts to the tokenizer. In `extend` and `trim` it is the
@@ -201,10 +206,16 @@ class Params(Model):
     """Whether the end token follows each packed document."""
     render_chats: bool = _in("Exporting and packing", "packed", True)
     """Whether packing renders rows of chat messages by the chat template. If not, it packs only their text."""
+    shuffle: bool = _in("Exporting and packing", "packed", True)
+    """Whether packing mixes the documents of all sources. If not, it keeps their order."""
+    pack_weights: Annotated[dict[Language, Annotated[float, Field(ge=0, le=1000)]], AsMapping] = _in(
+        "Exporting and packing", "packed", {}
+    )
+    """How many times packing writes a language's text, such as `{sw: 2, en: 0.5}`. Copies go only to `train`."""
     validation_share: float = _in("Exporting and packing", "packed", 0.05, ge=0, lt=1)
     """The share of the packed tokens to hold out for validation, in whole documents."""
     seed: Count = _in("Exporting and packing", "packed model static", 42, ge=0)
-    """Seeds the choice of validation documents, and of the text that a model is tuned or distilled on."""
+    """Seeds the shuffle, the validation split, and the choice of text that a model is tuned or distilled on."""
     dataset_license: Text | None = _in("Exporting and packing", "packed")
     """The licence to name in the packed dataset's card, as a Hub identifier such as `cc-by-4.0`."""
 
@@ -232,6 +243,8 @@ class Params(Model):
                 raise ValueError(f"{name} is measured on dev_data: set that too")
         if self.dev_data and self.dev_data == self.eval_data:
             raise ValueError("dev_data shapes the vocabulary, so eval_data must be other text")
+        if bool(self.model_width) != bool(self.model_parameters):
+            raise ValueError("model_width and model_parameters describe one model: set both")
         if "onnx" in self.exports and not self.model:
             raise ValueError("the onnx format holds a model: set `model` too")
         if self.packing == "best_fit" and self.pack_format != "parquet":

@@ -31,8 +31,6 @@ def check_recipe(run: RunFolder) -> None:
             say(note)
     if idle := idle_parameters(blueprint):
         say(f"These parameters have no effect on this kind of tokenizer: {', '.join(idle)}.")
-    if params.fairness and not params.dev_data and "fairness" not in idle:
-        say("fairness has no effect without parallel dev_data. Give that to even out the languages' token counts.")
     dev_hash(params)  # or a typo would show only after all the text is read
     if params.model:
         model = check_model(params)

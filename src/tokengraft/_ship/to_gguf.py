@@ -20,6 +20,10 @@ from tokengraft._tokenizer.chat import rendered_chat, turn_end
 _PROGRAM = "llama-simple"
 _QUESTION, _TOKENS = "What is the capital of France?", 8
 _TIE = 0.25  # in logits: rounding may put a token first that is this close to the best
+_DIFFERS = (
+    "llama.cpp does not write what transformers does, so nothing was written. After {} it wrote {} in place of "
+    "{}. Is llama.cpp up to date?"
+)
 
 
 class GgufModel(Gguf):
@@ -78,11 +82,12 @@ class GgufModel(Gguf):
                     id for id in close if (not rest if id in self.stops else rest.startswith(self._spelled(id)))
                 )
                 if (chosen := next(fits, None)) is None:
-                    raise RunError(
-                        f"llama.cpp does not write what transformers does, so nothing was written. After "
-                        f"{shown(loaded.tokenizer.decode(ids)[-60:])} it wrote {shown(rest.decode(errors='replace'))} "
-                        f"in place of {shown(loaded.spelling.readable(close[0]))}. Is llama.cpp up to date?"
+                    texts = (
+                        loaded.tokenizer.decode(ids)[-60:],
+                        rest.decode(errors="replace"),
+                        loaded.tokens[close[0]],
                     )
+                    raise RunError(_DIFFERS.format(*map(shown, texts)))
                 same, total = same + (chosen == close[0]), total + 1
                 if chosen in self.stops:
                     break

@@ -1,4 +1,4 @@
-"""An encoder's folder with ONNX files in place of its weights, as sentence-transformers and transformers.js load."""
+"""An encoder's folder with ONNX files for its weights, as sentence-transformers and transformers.js load."""
 
 import shutil
 from pathlib import Path

@@ -1,7 +1,7 @@
 """The learn and select steps, cached. They grow the core from its given tokens, and the rest from the core."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,12 @@ from tokengraft._learn.parity import at_parity, levels_to, next_tilts, spread
 from tokengraft._learn.pool import Pool, pool_words
 from tokengraft._params import Params
 from tokengraft._steps.counting import Counts, SourceCounts, by_language
+from tokengraft._steps.parallel_text import parallel_text
 from tokengraft._steps.weighting import dev_text, factors_of
 from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import fingerprint, read_json, sha256_file, write_json
 from tokengraft._support.wording import named
-from tokengraft._text.alignment import aligned_rows
 from tokengraft._text.languages import UNDETERMINED, is_core, same_language
 from tokengraft._text.profiles import mark_aware
 from tokengraft._tokenizer.encoded import ids_of
@@ -50,7 +50,7 @@ class Round:
 
     fairness: float
     tilts: dict[str, float]  # what multiplied each language's weight
-    costs: dict[str, float]  # tokens per line of the parallel dev text
+    costs: dict[str, float]  # tokens per line of the parallel text
     candidates: Vocabulary
 
     def shares(self) -> dict[str, dict[str, float]]:
@@ -71,11 +71,15 @@ class Learner:
     cache: Cache
     banned: frozenset[str] = frozenset()
     required: tuple[str, ...] = ()
+    parallel: DevText = field(default_factory=dict)  # on which `fairness` compares the languages
+    is_stand_in: bool = False  # whether that was cut from the training text
     pool: Pool | None = None  # of the sources, where several rounds share it
 
     @property
     def _algorithm(self) -> Algorithm:
-        return replace(self.blueprint.algorithm, banned=self.banned, required=self.required)
+        return replace(
+            self.blueprint.algorithm, banned=self.banned, required=self.required, parallel=self.parallel
+        )
 
     @property
     def _params(self) -> Params:
@@ -104,7 +108,8 @@ class Learner:
     @cached_property
     def _select_inputs(self) -> dict[str, Any]:
         selecting = {"size": self.size, "dev": fingerprint(self.dev), **self._params.pick(*_SELECT_PARAMETERS)}
-        return self._learn_inputs | selecting | {"required": fingerprint(self.required)}
+        lists = {"required": fingerprint(self.required), "parallel": fingerprint(self.parallel)}
+        return self._learn_inputs | selecting | lists
 
     def _learned_inputs(self) -> dict[str, Any]:
         """A longer result in the cache begins with this one, so a smaller size needs no learning."""
@@ -129,9 +134,9 @@ class Learner:
 
     def rounds(self, fairness: float) -> list[Round]:
         """Learning with plain weights, and again at each step to this fairness. Empty without parallel text."""
-        if not (self._algorithm.reweighs and (rows := aligned_rows(self.dev).tolist())):
+        lines = self.parallel
+        if not (self._algorithm.reweighs and lines):
             return []
-        lines = {language: [text[row] for row in rows] for language, text in self.dev.items()}
         pool, tilts, rounds = self._pool(), dict.fromkeys(lines, 1.0), list[Round]()
         masses = {x: pool.factors[x] * share.characters for x, share in pool.shares.items()}
         for level in (0, *levels_to(fairness)):
@@ -145,7 +150,7 @@ class Learner:
             weights = {x: pool.factors[x] * tilts.get(x, 1) for x in pool.factors}
             learned = replace(self, factors=factors, pool=replace(pool, factors=weights)).learned
             tokenizer = self._algorithm.tokenizer(joined(self.start, subset(learned, slice(max(self._room, 0)))))
-            costs = {x: max(sum(map(len, ids_of(tokenizer, text))), 1) / len(rows) for x, text in lines.items()}
+            costs = {x: max(sum(map(len, ids_of(tokenizer, text))), 1) / len(text) for x, text in lines.items()}
             rounds.append(Round(level, tilts, costs, learned))
         best = min((each for each in rounds if each.fairness == fairness), key=lambda each: spread(each.costs))
         return [*(each for each in rounds if each.fairness != fairness), best]
@@ -162,9 +167,10 @@ class Learner:
             return candidates
         self._check_size(candidates)
         select, inputs = self._algorithm.select, self._select_inputs | {"candidates": candidates.digest}
-        return self._cached(
+        chosen = self._cached(
             "select", inputs, lambda: select(self.start, candidates, self._room, self._pool, self.dev)
         )
+        return with_facts(chosen, stand_in=True) if self.is_stand_in else chosen
 
     def _pool(self) -> Pool:
         if self.pool:
@@ -259,9 +265,13 @@ def extension_learner(
         protected = protected_languages(blueprint.base, params)
         algorithm = fitted(blueprint, taken, partial(by_language, sources), protected)
         blueprint = replace(blueprint, algorithm=algorithm)
-    return Learner(
+    learner = Learner(
         blueprint, start, blueprint.size, blueprint.size_parameter, sources, factors, dev, cache, banned, required
     )
+    if not params.fairness or "fairness" in blueprint.algorithm.idle():
+        return learner
+    parallel, is_stand_in = parallel_text(dev, corpus, languages)
+    return replace(learner, parallel=parallel, is_stand_in=is_stand_in)
 
 
 def _is_served(language: str, blueprint: Blueprint) -> bool:

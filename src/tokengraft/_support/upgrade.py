@@ -19,8 +19,10 @@ def parameters(values: dict[str, Any]) -> dict[str, Any]:
     if str(values.get("format_version")) != "1":
         return values
     is_bpe = values.get("algorithm") in ("bpe", "byte_bpe") and not values.get("base_tokenizer")
-    if is_bpe and "written_in" not in values:
-        values = values | {"fairness": 0}  # it had no effect on BPE
+    if (is_bpe and "written_in" not in values) or not values.get("dev_data"):
+        values = values | {"fairness": 0}  # it had no effect then
+    if str(values.get("pack")).lower() == "true":
+        values = {"shuffle": False} | values
     if values.get("keep_tokens"):
         values = {"keep_symbols": False, "rank_by": "text"} | values
     if str(values.get("tune_tokens", 0)) != "0":

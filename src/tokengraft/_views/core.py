@@ -76,7 +76,7 @@ def setting(run: Run, *names: str) -> None:
     if not values:
         return display.not_applicable(f"This run does not set {listed(names)}, so this section does not apply.")
     given = (f"{name}: {_brief(value)}" for name, value in values.items())
-    idle = {*idle_parameters(inputs_of(run).blueprint), *["fairness"] * (not run.params.dev_data)} & values.keys()
+    idle = values.keys() & idle_parameters(inputs_of(run).blueprint)
     display.note(f"This run has {listed(given)}." + f" Here, {listed(sorted(idle))} has no effect." * bool(idle))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from tokengraft._algorithms.bpe_record import merge_history
 from tokengraft._analysis.causes import cuts_at_marks
 from tokengraft._learn.parts import parts_of
-from tokengraft._notebook.run import Run, inputs_of
+from tokengraft._notebook.run import Run, finished, inputs_of
 from tokengraft._steps.evaluation import evaluation_text
 from tokengraft._steps.vocabularies import blueprint_on, learner_on
 from tokengraft._support.wording import counted, listed, percent
@@ -134,8 +134,6 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
         promoted = [token for token in additions.tokens if token not in early]
         groups = {"Dropped": passed_over, "Taken instead": promoted}
         display.tokens([(name, examples(run, tokens)) for name, tokens in groups.items() if tokens])
-    if run.params.fairness and run.params.dev_data and "shares" not in facts:
-        display.note("`dev_data` is not parallel text, so `fairness` moved nothing between the languages.")
     if additions.merges:
         _compression(run, additions)
 
@@ -154,20 +152,34 @@ def likeliest_splits(run: Run, text: str | None = None) -> None:
 
 
 def fairness_trade(run: Run) -> None:
-    """The weight that `fairness` gave each language, and what that language then pays on the dev text."""
-    if not (shares := run.params.fairness and run.additions().facts.get("shares")):
+    """The weight that `fairness` gave each language, and what that language then pays for the same content."""
+    facts = run.additions().facts
+    shares = facts.get("shares")
+    if not run.params.fairness:
         return display.not_applicable("In this run, `fairness` moves no weight between languages.")
+    if not shares:
+        return display.note(
+            "`fairness` moved nothing: it needs two languages with parallel `dev_data`, or with running text "
+            "and a known length. Each language keeps its weight."
+        )
     rows: list[dict[str, Any]] = [{"language": language_label(code), **x} for code, x in shares.items()]
     rows.sort(key=lambda row: -row["weight"])
-    title = "Which languages did the dev text move capacity to?"
+    title = "Which languages did fairness move capacity to?"
     x = alt.X("weight:Q", title="Weight (1 is an equal share)")
     chart = display.row_chart(rows, title, "language", x, {"weight": ".2f", "tokens_per_line": ".1f"})
     display.chart(chart.mark_circle(size=70, opacity=1).configure_axisY(grid=True))
     most, least = rows[0], rows[-1]
     display.note(
-        f"{most['language']} pays {most['tokens_per_line']:.1f} tokens per dev line and weighs most. "
+        f"{most['language']} pays {most['tokens_per_line']:.1f} tokens per line and weighs most. "
         f"{least['language']} pays {least['tokens_per_line']:.1f} and weighs least."
     )
+    if facts.get("stand_in"):
+        display.note(
+            "With no parallel `dev_data`, the lines were cut from the training text, to the length that the same "
+            "content has in each language."
+        )
+    if others := [code for code in finished(run).languages() if code not in shares]:
+        display.note(f"No lines stand for {all_spoken(others)}, so each of those keeps its weight.")
 
 
 def _compression(run: Run, additions: Vocabulary) -> None:

@@ -59,6 +59,9 @@ def packed_dataset(report: Report) -> None:
         ],
         {"Share": ".1%"},
     )
+    if len(written := facts.get("language_tokens", ())) > 1:
+        rows = [{"Language": x, "Tokens": count, "Share": count / facts["tokens"]} for x, count in written.items()]
+        display.table(rows, {"Share": ".1%"})
     display.note(" ".join(report.summary()))
     display.bullets(report.notices())
 
