@@ -47,14 +47,14 @@ def header(*names: str) -> None:
 def ingredients(data: Path, work: Path, text: dict[str, list[str]]) -> None:
     kazakh = read_texts(str(data / "kazakh" / "eval"), Params())["kk"]
     pairs = read_pairs(str(data / "retrieval"), Params())
-    weighted = {"candidate_factor": 1}
+    weighted = {"candidate_factor": 1, "fairness": 0}
     steps = {
         "`bekko-v1`": None,
         "Script-aware text and a full alphabet": weighted | {"equal_languages": False, "damp_counts": False},
         "+ equal languages, damped counts": weighted,
-        "+ selection": {},
-        "+ dev words": {"dev_data": data / "dev", "fairness": 0},
-        "+ fairness: `balanced`": {"dev_data": data / "dev"},
+        "+ selection": {"fairness": 0},
+        "+ fairness: `balanced`": {},
+        "+ parallel `dev_data`": {"dev_data": data / "dev"},
     }
     header(
         "Recipe", "Tokens per line", "Gini", "English", "Lost, worst", "Lost, Kazakh", "nDCG@10", "Worst change"
@@ -82,7 +82,7 @@ def ingredients(data: Path, work: Path, text: dict[str, list[str]]) -> None:
 def extensions(data: Path, work: Path, text: dict[str, list[str]]) -> None:
     header("Base", "Hindi tokens per line", "With 4,000 more", "Ratio", "English lines changed")
     for name, mark_aware in BASES:
-        settings = {"base_tokenizer": name, "mark_aware": mark_aware}
+        settings = {"base_tokenizer": name, "languages": "hi", "mark_aware": mark_aware}
         run = tokengraft.train("extend", data=data / "train", out=work / "run", cache_dir=work, **settings)
         both = load_tokenizer(name), load_tokenizer(run.tokenizer_path)
         before, after = (per_line(tokenizer, text["hi"]) for tokenizer in both)

@@ -70,13 +70,13 @@ def encoder(folder):
 
 def fairness(data, work):
     train, dev = (text(data, part, FAIR_LANGUAGES, work) for part in ("train", "dev"))
-    jobs = {"`kazakh-bpe`, a plain BPE": ours("train", "kazakh-bpe", train, vocab_size=48_000)}
-    for level in (0, 0.75, 1):
-        jobs[f"`llm-bpe`, `fairness={level}`"] = ours(
-            "train", "llm-bpe", train, vocab_size=48_000, dev_data=dev, fairness=level
-        )
-    jobs["`ParityBpeTrainer`, base variant"] = peer("parity_bpe", train, dev, 48_000)
-    yield "| 48,000 tokens | Tokens per line | Gini | English | Processor seconds |\n|---|--:|--:|--:|--:|"
+    jobs = {"`kazakh-bpe`, a plain BPE": ours("train", "kazakh-bpe", train, vocab_size=64_000)}
+    jobs["`llm-bpe`, `fairness=0`"] = ours("train", "llm-bpe", train, fairness=0)
+    jobs["`llm-bpe`"] = ours("train", "llm-bpe", train)
+    jobs["`llm-bpe`, with `dev_data`"] = ours("train", "llm-bpe", train, dev_data=dev)
+    jobs["The same, `fairness=1`"] = ours("train", "llm-bpe", train, dev_data=dev, fairness=1)
+    jobs["`ParityBpeTrainer`, base variant"] = peer("parity_bpe", train, dev, 64_000)
+    yield "| 64,000 tokens | Tokens per line | Gini | English | Processor seconds |\n|---|--:|--:|--:|--:|"
     for name, job in jobs.items():
         seconds, folder = timed(job, work)
         found = costs(encoder(folder), data, FAIR_LANGUAGES)

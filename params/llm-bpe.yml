@@ -25,7 +25,7 @@ vocab_size: 64_000  # a multiple of 128, and every id fits in 16 bits
 
 equal_languages: true  # a language's share does not depend on the size of its text
 damp_counts: true
-fairness: 0.75  # 1 makes every language cost the same
+fairness: 0.85  # 1 makes every language cost the same
 
 # With <|endoftext|>, which ends a document, these take ids 0 to 127. Your own special_tokens are added to them.
 bos_token: <|startoftext|>

@@ -71,6 +71,7 @@ CUTS_AT_MARKS = {"gpt-4o", "tekken", "kimi-k2"}
 _AS_RUN = {
     _HAN_HANGUL: _HAN_HANGUL.replace("]", r"&&\S]"),
     r"\u3000-": r"\u3001-",
+    r"\p{S}": r"[\p{S}&&[^~]]",
     _THOUSANDS: rf"\P{{N}}*{_THOUSANDS}",
     _AYA_THOUSANDS: rf"\P{{N}}*{_THOUSANDS}",
 }

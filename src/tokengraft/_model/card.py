@@ -50,8 +50,9 @@ def rendered_card(
         own = ModelCard(base.card, ignore_metadata_errors=True).data.to_dict() if base.card[:3] == "---" else {}
         licence = {key: value for key, value in own.items() if key.startswith("license")}
     codes = sorted({base_language(code) for code in languages if language_name(code)})
+    stated = {"base_model": base.repository, "language": codes or None} | licence | stated
     card = ModelCard.from_template(
-        ModelCardData(**{"base_model": base.repository, "language": codes or None} | licence | stated),
+        ModelCardData(**stated),
         template_str=template.read_text(encoding="utf-8"),
         base=base.repository,
         spoken=visible(all_spoken(dict.fromkeys(languages), 50)),

@@ -48,9 +48,7 @@ class Adaptation:
             f"{x['rows'] - x['kept_rows']:,} are new and {tuned}" if x["rows"] > x["kept_rows"] else "none is new"
         )
         if x["tuning"] and x["tuning"].get("layers"):
-            how = (
-                "too" if x["rows"] > x["kept_rows"] else f"on {x['tuning']['tokens']:,} tokens, to repair the trim"
-            )
+            how = "too" if x["rows"] > x["kept_rows"] else f"on {x['tuning']['tokens']:,} tokens"
             layers = f"The layers were tuned {how}."
         else:
             layers = "Every other weight is the base's."

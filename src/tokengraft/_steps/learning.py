@@ -150,7 +150,9 @@ class Learner:
             weights = {x: pool.factors[x] * tilts.get(x, 1) for x in pool.factors}
             learned = replace(self, factors=factors, pool=replace(pool, factors=weights)).learned
             tokenizer = self._algorithm.tokenizer(joined(self.start, subset(learned, slice(max(self._room, 0)))))
-            costs = {x: max(sum(map(len, ids_of(tokenizer, text))), 1) / len(text) for x, text in lines.items()}
+            costs = {
+                x: max(sum(map(len, ids_of(tokenizer, list(text)))), 1) / len(text) for x, text in lines.items()
+            }
             rounds.append(Round(level, tilts, costs, learned))
         best = min((each for each in rounds if each.fairness == fairness), key=lambda each: spread(each.costs))
         return [*(each for each in rounds if each.fairness != fairness), best]

@@ -1,11 +1,13 @@
 """The parallel text on which `fairness` compares languages: the user's, or a stand-in cut from the training text.
 
 The same content takes a steady number of characters in each language. So pieces of the training text with those
-lengths cost about as many tokens as translations would.
+lengths cost about as many tokens as translations would. A text on few subjects is cheaper than its language is, so
+only the pieces that repeat the rest least are taken.
 """
 
-from itertools import pairwise
 from unicodedata import normalize
+
+import numpy as np
 
 from tokengraft._algorithms.algorithm import DevText
 from tokengraft._corpus import Corpus, StoredSource, dominant_script
@@ -22,7 +24,8 @@ _LENGTHS = {
     "ro": 1.18, "ru": 1.11, "sk": 1.04, "sl": 1.02, "sr": 1.03, "sv": 0.97, "sw": 1.15, "te": 1.03, "th": 1.00,
     "tr": 1.04, "uk": 1.03, "vi": 1.08, "yo": 1.20, "zh": 0.36,
 }  # fmt: skip
-_LINES, _LINE_CHARACTERS = 1000, 125  # of English
+_LINES, _LINE_CHARACTERS = 5000, 125  # of English
+_KEPT_SHARE, _GRAM = 0.2, 4
 _DOCUMENT_CHARACTERS = 1000  # the most that is taken from one document
 _FEWEST_LINES = 20
 
@@ -33,7 +36,7 @@ def parallel_text(dev: DevText, corpus: Corpus, languages: list[str]) -> tuple[D
         return {language: [lines[row] for row in rows] for language, lines in dev.items()}, False
     running = [source for source in corpus.sources if not source.frequencies]
     cut = {x: _stand_in([source for source in running if source.language == x]) for x in languages}
-    cut = {language: lines for language, lines in cut.items() if len(lines) >= _FEWEST_LINES}
+    cut = {language: lines for language, lines in cut.items() if lines}
     count = min(map(len, cut.values()), default=0)
     lines = {language: [own[row * len(own) // count] for row in range(count)] for language, own in cut.items()}
     return (lines, True) if len(lines) > 1 else ({}, False)
@@ -50,9 +53,25 @@ def _stand_in(sources: list[StoredSource]) -> list[str]:
         texts = [text[:_DOCUMENT_CHARACTERS].strip() for text in shard.texts()]
         documents += texts[:: max(int(sum(map(len, texts)) * len(sources) / (length * _LINES)), 1)]
     text = " ".join(documents)
-    length *= len(text) / len(normalize("NFC", text))
+    length *= len(text) / max(len(normalize("NFC", text)), 1)
+    if not text or len(text) < length * _FEWEST_LINES:
+        return []
     ends = [_word_end(text, round(length * line)) for line in range(int(len(text) / length) + 1)]
-    return [text[start:end].strip() for start, end in pairwise(ends)]
+    rarities = np.add.reduceat(_rarities(text)[: ends[-1]], ends[:-1]) / np.diff(ends)
+    kept = np.argsort(rarities, kind="stable")[::-1][: max(int(_KEPT_SHARE * len(rarities)), _FEWEST_LINES)]
+    return [text[ends[row] : ends[row + 1]].strip() for row in sorted(kept)]
+
+
+def _rarities(text: str) -> np.ndarray:
+    """For each character, minus the bits of how often the n-gram that starts there occurs.
+
+    >>> _rarities("abcdabcdz").tolist()[:5]
+    [-2, -1, -1, -1, -2]
+    """
+    points = np.frombuffer(f"{text}{' ' * _GRAM}".encode("utf-32-le"), "<u4").astype(np.uint64)
+    grams = sum(points[at : at + len(text)] << np.uint64(16 * at) for at in range(_GRAM))
+    _, places, counts = np.unique(grams, return_inverse=True, return_counts=True)
+    return -np.frexp(counts[places])[1].astype(np.int64)
 
 
 def _word_end(text: str, place: int) -> int:
