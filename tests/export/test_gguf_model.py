@@ -26,9 +26,11 @@ def tiny_model(path, rows, favourite=0):
     writer.add_head_count(1)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("llama")
-    writer.add_token_list([f"old{index}" for index in range(rows)])
+    writer.add_token_list([{1: "b", 2: "lost"}.get(index, f"old{index}") for index in range(rows)])
     writer.add_token_scores([0.0] * rows)
     writer.add_mask_token_id(5)
+    writer.add_eot_token_id(1)
+    writer.add_eom_token_id(2)
     writer.add_chat_template("the old template")
     output = np.zeros((rows, WIDTH), np.float32)
     output[favourite] = 1
@@ -110,6 +112,13 @@ def test_an_encoder_loads_and_embeds(build, tmp_path):
     assert np.fromfile(f"{saved}-tokens.bin", np.int32).tolist() == loaded.tokenizer.encode("the ferry").ids
     vector = np.fromfile(f"{saved}.bin", np.float32)
     assert vector.shape == (WIDTH,) and np.linalg.norm(vector) == pytest.approx(1)
+
+
+def test_the_ends_of_turns_follow_their_tokens(gpt, tmp_path):
+    report = export(gpt, "gguf", tmp_path / "new.gguf", model=tiny_model(tmp_path / "old.gguf", len(gpt.tokens)))
+    fields = needs.module("gguf").GGUFReader(report.files[0]).fields
+    assert fields["tokenizer.ggml.eot_token_id"].contents() == gpt.ids["b"] != 1
+    assert "tokenizer.ggml.eom_token_id" not in fields and "eom token is left out" in str(report)
 
 
 def test_too_few_embedding_rows_are_refused(gpt, tmp_path):

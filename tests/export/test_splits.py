@@ -38,6 +38,18 @@ def test_llama_cpp_runs_each_split_exactly_or_as_the_report_says(name, unsplit, 
     assert exact == (not approximations(name)) == ("a simpler form" not in str(report))
 
 
+def test_a_tilde_that_llama_cpp_splits_otherwise_is_named_and_not_refused(tmp_path):
+    """With DeepSeek V3's split, as in that model's published GGUF."""
+    needs.program("llama-tokenize")
+    tokenizer, texts = Tokenizer(models.BPE()), ["a ~~ b ~5 =~ c~/d", "x ~y"]
+    tokenizer.pre_tokenizer = splitter(*SPLITS["deepseek-v3"])
+    options = {"initial_alphabet": pre_tokenizers.ByteLevel.alphabet(), "special_tokens": ["<|endoftext|>"]}
+    tokenizer.train_from_iterator(texts, trainers.BpeTrainer(show_progress=False, **options))
+    (tmp_path / "en.txt").write_text("\n".join(texts))
+    report = export(saved(tmp_path / "in", tokenizer), "gguf", tmp_path, data=str(tmp_path / "en.txt"))
+    assert any("simpler form" in each.cause and "~" in each.example for each in report.differences)
+
+
 def test_a_split_is_known_in_any_spelling():
     level = pre_tokenizers.ByteLevel(add_prefix_space=False)
     digits, punctuation = pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.Punctuation("contiguous")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support import models, needs
 from support.cli import tokengraft as command
+from support.text import write_lines
 
 import tokengraft
 from tokengraft._cli.outcome import model_outcome
@@ -18,7 +19,7 @@ LOADERS = {"bert": "MaskedLM", "xlm-r": "MaskedLM", "gpt2": "CausalLM", "llama":
 
 
 def adapt(run, model, out, **parameters):
-    return tokengraft.adapt(run, model=model, out=out, **parameters)
+    return tokengraft.adapt(run, model=model, out=out, **{"tune_tokens": 0} | parameters)
 
 
 def load(layout, folder):
@@ -39,7 +40,7 @@ def outputs(model, ids):
 @pytest.mark.parametrize("job", ["extend", "trim"])
 @pytest.mark.parametrize("layout", models.LAYOUTS)
 def test_a_line_that_is_split_as_before_gives_the_same_states(layout, job, base, run, tmp_path):
-    adapted = adapt(run(layout, job), base(layout), tmp_path, tune_tokens=1000)
+    adapted = adapt(run(layout, job), base(layout), tmp_path, tune_tokens=1000, tune="rows")
     (old, old_tokenizer), (new, tokenizer) = load(layout, base(layout)), load(layout, tmp_path)
     assert new.config.vocab_size == len(tokenizer) == len(new.get_output_embeddings().weight)
     for role in ("bos", "eos", "pad"):
@@ -62,15 +63,23 @@ def test_a_line_that_is_split_as_before_gives_the_same_states(layout, job, base,
 
 @pytest.mark.parametrize("layout", models.LAYOUTS)
 def test_tuning_helps_on_held_out_text(layout, base, run, tmp_path):
+    """With no setting, on 60 lines of each language. The bounds are far from what no tuning gives."""
+    held_out = tmp_path / "held-out"
+    write_lines(held_out, {"en": models.ENGLISH[:60], "ru": models.RUSSIAN[:60]})
     untuned, tuned = (
-        adapt(run(layout, "extend"), base(layout), tmp_path / str(tokens), tune_tokens=tokens).record["languages"]
-        for tokens in (0, 3000)
+        tokengraft.adapt(
+            run(layout, "extend"), model=base(layout), out=tmp_path / name, eval_data=held_out, **given
+        )
+        for name, given in (("untuned", {"tune_tokens": 0}), ("tuned", {}))
     )
+    untuned, tuned = untuned.record["languages"], tuned.record["languages"]
+    print(untuned, tuned)
     assert [(row["language"], row["changed_lines"] > 0) for row in tuned] == [("en", False), ("ru", True)]
     if "cosine" in tuned[1]:
-        assert untuned[1]["cosine"] < tuned[1]["cosine"] < tuned[0]["cosine"] == pytest.approx(1)
+        assert 1 - tuned[1]["cosine"] < 0.7 * (1 - untuned[1]["cosine"]) and tuned[0]["cosine"] == pytest.approx(1)
     else:
-        assert tuned[1]["bits_per_byte"] < untuned[1]["bits_per_byte"]
+        assert tuned[1]["bits_per_byte"] < 0.9 * untuned[1]["bits_per_byte"]
+        assert tuned[0]["bits_per_byte"] < 1.02 * tuned[0]["base_bits_per_byte"]
 
 
 def test_bits_per_byte_are_the_loss_of_transformers(base, run, tmp_path):
@@ -84,7 +93,7 @@ def test_bits_per_byte_are_the_loss_of_transformers(base, run, tmp_path):
 
 @pytest.mark.parametrize("layout", ["gpt2", "bert"])
 def test_interrupted_tuning_resumes_to_the_same_bytes(layout, base, run, tmp_path, monkeypatch):
-    from tokengraft._model import tuning
+    from tokengraft._model import matching, next_token, tuning
 
     def tuned(name):
         folder = adapt(
@@ -96,15 +105,16 @@ def test_interrupted_tuning_resumes_to_the_same_bytes(layout, base, run, tmp_pat
         ).folder
         return (folder / "model.safetensors").read_bytes()
 
-    def loss(self, lines, step):
-        steps.append(lines)
+    def loss(self, step):
+        steps.append(step)
         if len(steps) == stop:
             raise KeyboardInterrupt
-        return real(self, lines, step)
+        return real(self, step)
 
-    real, steps, stop = tuning._Tuner.loss, [], 0
+    objective = next_token.NextToken if layout == "gpt2" else matching.Matching
+    real, steps, stop = objective.loss, [], 0
     monkeypatch.setattr(tuning, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(tuning._Tuner, "loss", loss)
+    monkeypatch.setattr(objective, "loss", loss)
     whole, count = tuned("whole"), len(steps)
     steps, stop = [], 3
     with pytest.raises(KeyboardInterrupt):
@@ -128,9 +138,7 @@ def test_a_tokenizer_from_nothing_keeps_shared_rows_and_the_positions(base, corp
 
 def test_sentence_transformers_loads_it_and_agrees_with_the_report(base, run, tmp_path):
     library = needs.module("sentence_transformers")
-    steps = library.sentence_transformer.modules
-    modules = [steps.Transformer(str(base("bert"))), steps.Pooling(32, "cls")]
-    (old := library.SentenceTransformer(modules=modules)).save(str(tmp_path / "base"), create_model_card=False)
+    old = models.sentence_encoder(base("bert"), tmp_path / "base")
     pairs = [(" ".join(line.split()[:4]), line) for line in models.RUSSIAN[:30]]
     (tmp_path / "ru.jsonl").write_text("\n".join(json.dumps({"query": q, "pos": p}) for q, p in pairs))
     adapted = adapt(
@@ -141,7 +149,7 @@ def test_sentence_transformers_loads_it_and_agrees_with_the_report(base, run, tm
     assert 1 - row["cosine"] == pytest.approx(1 - cosines.mean().item(), abs=1e-6)
     scores = new.similarity(*(new.encode(list(texts)) for texts in zip(*pairs, strict=True))).numpy()
     ndcg = needs.module("sklearn.metrics").ndcg_score(np.eye(len(pairs)), scores, k=10)
-    assert row["ndcg_at_10"] == pytest.approx(100 * ndcg, abs=3)  # random weights leave near ties
+    assert row["ndcg_at_10"] == pytest.approx(100 * ndcg, abs=0.01)
 
 
 def test_a_static_model_keeps_the_direction_of_each_line(base, run, tmp_path):
@@ -178,7 +186,12 @@ def test_the_notebook_writes_the_runs_model(base, corpus, tmp_path):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert not [output for output in outputs if output.output_type == "stream"]
     shown = " ".join(output.data.get("text/plain", "") for output in outputs)
-    assert "40 are new and tuned" in shown and "Bits per byte" in shown and "still falling" in shown
+    assert (
+        "40 are new and tuned" in shown
+        and "After:" in shown
+        and "Bits per byte" in shown
+        and "still falling" in shown
+    )
     assert "ok     model/ was made from this tokenizer" in command("verify", made.out).stdout
     command("book", made.out)
     verdict = Adaptation(made.out, json.loads((made.out / "model" / "adaptation.json").read_bytes())).verdict()

@@ -48,7 +48,7 @@ def model(runs, tmp_path):
 
 
 def adapt(run, folder, **parameters):
-    return tokengraft.adapt(run, model=folder, out=folder.parent / "out", **parameters)
+    return tokengraft.adapt(run, model=folder, out=folder.parent / "out", **{"tune_tokens": 0} | parameters)
 
 
 @pytest.mark.parametrize("rows", [END, END + 1, 768])
@@ -100,6 +100,26 @@ def test_ids_in_the_configs_follow_their_tokens(runs, model):
         adapt(runs / "trim", model(forced_bos_token_id=gone))
 
 
+def test_ids_in_a_later_step_follow_their_tokens_and_pickled_heads_stay(runs, model):
+    (step := (folder := model()) / "1_LogitScore").mkdir()
+    (folder / "modules.json").write_text(json.dumps([{"path": x, "type": "a.Step"} for x in ("", step.name)]))
+    (step / "config.json").write_text(json.dumps({"true_token_id": END, "false_token_id": 65}))
+    (folder / "sparse_linear.pt").write_bytes(b"never opened")
+    out, old, new = adapt(runs / "trim", folder).folder, load_tokenizer(folder), load_tokenizer(runs / "trim")
+    ids = json.loads((out / step.name / "config.json").read_text()).values()
+    assert [new.tokens[id] for id in ids] == [old.tokens[END], old.tokens[65]]
+    assert (out / "sparse_linear.pt").read_bytes() == b"never opened"
+
+
+def test_per_layer_embeddings_follow_and_grow_embeddings_has_the_same_formula(runs, model):
+    name, table = "model.embed_tokens_per_layer.weight", np.random.default_rng(1).random((END + 1, 4), np.float32)
+    out = adapt(runs / "extend", model(tensors={name: table}, vocab_size_per_layer_input=END + 1)).folder
+    assert np.allclose(
+        load_file(out / "model.safetensors")[name], tokengraft.grow_embeddings(table, runs / "extend")
+    )
+    assert json.loads((out / "config.json").read_text())["vocab_size_per_layer_input"] == END + 41
+
+
 def test_memory_does_not_grow_with_the_other_tensors(runs, model):
     folder = model(tensors={f"h.{layer}.weight": np.ones((2**21, 2), np.float32) for layer in range(4)})
     tracemalloc.start()
@@ -120,6 +140,9 @@ def test_memory_does_not_grow_with_the_other_tensors(runs, model):
         (lambda x: x(tensors={"extra.table": np.ones((3, END + 1))}), "extra.table seems to have a row"),
         (lambda x: save_file({"x": np.ones(3)}, x() / "model.safetensors"), "layout .* is not known"),
         (lambda x: x(quantization_config={}), "quantized"),
+        (lambda x: x(is_encoder_decoder=True, num_mel_bins=80), "reads audio"),
+        (lambda x: (x() / "config.json").rename(x.folder / "adapter_config.json"), "PEFT adapter"),
+        (lambda x: (x() / "modules.json").write_text('[{"path": "", "type": "models.Router"}]'), "is a Router"),
     ],
 )
 def test_a_model_that_cannot_be_adapted_is_refused(spoil, message, runs, model, tmp_path):
@@ -132,12 +155,15 @@ def test_a_model_that_cannot_be_adapted_is_refused(spoil, message, runs, model, 
 
 def test_a_request_that_cannot_be_met_is_refused(runs, model, tmp_path):
     folder = model()
-    for parameters, message in (({"tune_tokens": 10}, "'model' extra"), ({"new_tokens": 5}, "as it stands")):
+    for parameters, message in (
+        ({"tune_tokens": "auto"}, "(?s)'model' extra.*tune_tokens=0"),
+        ({"new_tokens": 5}, "as it stands"),
+    ):
         with pytest.raises(tokengraft.InputError, match=message):
             adapt(runs / "extend", folder, **parameters)
     for out, message in ((folder, "lies in the model's"), (runs / "base", "did not write it")):
         with pytest.raises(tokengraft.InputError, match=message):
-            tokengraft.adapt(runs / "extend", model=folder, out=out)
+            tokengraft.adapt(runs / "extend", model=folder, out=out, tune_tokens=0)
 
 
 @pytest.mark.parametrize("old", ["bert", "xlm-r", "gpt2", "llama"])

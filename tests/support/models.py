@@ -76,8 +76,6 @@ def save_model(layout, folder):
     for name, weight in model.named_parameters():
         if name.endswith("bias"):
             torch.nn.init.normal_(weight, std=0.02)
-    if layout in ("bert", "xlm-r"):  # as in a trained encoder, the tokens outweigh their positions
-        model.base_model.embeddings.position_embeddings.weight.data *= 0.2
     if layout in ("gpt2", "llama"):  # a little training, so that there is something to recover
         text = torch.tensor(tokenizer.encode(" ".join(ENGLISH[8:200] + RUSSIAN[8:60])).ids)
         optimizer = torch.optim.Adam(model.parameters(), 0.01)
@@ -93,6 +91,15 @@ def save_model(layout, folder):
     (folder / "LICENSE").write_text("Carried over.")
     (folder / "pytorch_model.bin").write_text("The old vocabulary's weights.")
     return folder
+
+
+def sentence_encoder(bare, folder, pooling="mean", max_seq_length=None, **settings):
+    library = needs.module("sentence_transformers")
+    steps = library.sentence_transformer.modules
+    modules = [steps.Transformer(str(bare), max_seq_length=max_seq_length), steps.Pooling(32, pooling)]
+    model = library.SentenceTransformer(modules=modules, **settings)
+    model.save(str(folder), create_model_card=False)
+    return model
 
 
 def write_corpus(folder):

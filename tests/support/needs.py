@@ -60,10 +60,10 @@ def shared_tokenizer(name):
 
 
 def package_files(requirement, folder):
-    """Unpack a package from the index into `folder`, without its dependencies."""
+    """Unpack packages from the index into `folder`, without their dependencies."""
     module("uv")
     command = [sys.executable, "-m", "uv", "pip", "install", "--no-deps", "--python", sys.executable]
-    done = subprocess.run([*command, "--target", folder, requirement], capture_output=True, text=True)
+    done = subprocess.run([*command, "--target", folder, *requirement.split()], capture_output=True, text=True)
     if done.returncode:
         missing(f"needs {requirement} from the package index: {done.stderr}")
     return folder
