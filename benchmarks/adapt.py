@@ -41,6 +41,10 @@ def adapted(job: str, data: Path, work: Path, held_out: Path):
     if job == "control":  # the same text and as many tokens, with the base's own tokenizer
         settings = {"data": russian, "tune": "layers", "tune_tokens": CONTROL_TOKENS, "eval_data": held_out}
         return tokengraft.adapt(open_checkpoint(SMOLLM).folder, model=SMOLLM, out=work / job, **settings)
+    if job == "encoder":
+        model, kazakh = TRIMS["multilingual"][0], data / "kazakh"
+        run = tokengraft.train("extend", model=model, new_tokens=1000, data=kazakh / "train", out=work / job)
+        return tokengraft.adapt(run, eval_data=kazakh / held_out.name)
     model, settings = TRIMS[job]
     settings = {"base_tokenizer": model, "data": first_lines(data, work / "text"), "languages": "en"} | settings
     run = tokengraft.train("trim", out=work / job, **settings)
@@ -49,7 +53,7 @@ def adapted(job: str, data: Path, work: Path, held_out: Path):
 
 
 def main() -> None:
-    jobs = ["russian", "control", *TRIMS]
+    jobs = ["russian", "control", "encoder", *TRIMS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("jobs", nargs="*", default=jobs, help=", ".join(jobs))

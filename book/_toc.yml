@@ -15,8 +15,9 @@ parts:
       - file: bpe-unigram
       - file: bekko-v1
       - file: cluster
-  - caption: Change a model
+  - caption: Make a model
     chapters:
+      - file: static
       - file: new-language
       - file: smaller-model
       - file: extend

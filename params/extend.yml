@@ -1,6 +1,6 @@
 # Graft new languages onto a pretrained tokenizer. Every id of the base stays, and its languages are protected.
 #
-#   tokengraft run extend --data corpus/ --set base_tokenizer=HuggingFaceTB/SmolLM2-135M-Instruct
+#   tokengraft run extend --data corpus/ --set model=HuggingFaceTB/SmolLM2-135M-Instruct
 recipe_id: extend
 
 base_tokenizer: openai-community/gpt2  # a Hub name, a folder or a SentencePiece .model; WordPiece, BPE or Unigram

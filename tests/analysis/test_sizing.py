@@ -16,7 +16,7 @@ SIZES = (384, 512, 768, 1152, 1792)
 
 def test_one_training_gives_the_figures_and_the_cheapest_of_a_real_sweep(tmp_path):
     write_lines(tmp_path / "text", TEXT)
-    settings, model = {"data": tmp_path / "text", "out": tmp_path / "run"}, ModelShape(64, 300_000)
+    settings, model = {"data": tmp_path / "text", "out": tmp_path / "run"}, ModelShape(64, 128_000)
     tokens, rare = [], []
     for size in SIZES:
         run = tokengraft.train("kazakh-bpe", vocab_size=size, **settings)

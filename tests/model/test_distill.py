@@ -82,7 +82,7 @@ def test_a_wrong_teacher_or_too_little_text_is_refused(made, teacher, base, tmp_
         ({"teacher": base("gpt2")}, "no sentence encoder: it is a language model"),
         ({"teacher": base("bert")}, "no sentence encoder: .* no modules.json"),
         ({"teacher": teacher, "dimensions": 256}, "has only 32 dimensions"),
-        ({"teacher": teacher, "data": tmp_path / "en.txt"}, "at least 1,000 different phrases"),
+        ({"teacher": teacher, "data": tmp_path / "en.txt", "languages": "en"}, "at least 1,000 different phrases"),
         ({"teacher": teacher, "teacher_tokens": 100}, "teacher_tokens=100 has room for"),
     ):
         with pytest.raises(tokengraft.InputError, match=message):

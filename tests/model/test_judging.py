@@ -40,7 +40,7 @@ def trimmed(base, corpus, tmp_path, **parameters):
     ],
 )
 def test_agreement_is_that_of_the_pipeline(name, task, word, corpus, tmp_path):
-    base = saved(name, "bert", tmp_path / "base", id2label={0: "O", 1: "B-X", 2: "I-X"})
+    base = saved(name, "bert", tmp_path / "base", id2label={0: "B-Y", 1: "B-X", 2: "I-X"})
     adapted, options = (
         trimmed(base, corpus, tmp_path),
         {"aggregation_strategy": "simple"} if "token" in task else {},

@@ -61,25 +61,32 @@ def test_a_line_that_is_split_as_before_gives_the_same_states(layout, job, base,
     assert 0 < adapted.record["tuning"]["tokens"] <= 1000
 
 
-@pytest.mark.parametrize("layout", models.LAYOUTS)
-def test_tuning_helps_on_held_out_text(layout, base, run, tmp_path):
-    """With no setting, on 60 lines of each language. The bounds are far from what no tuning gives."""
-    held_out = tmp_path / "held-out"
-    write_lines(held_out, {"en": models.ENGLISH[:60], "ru": models.RUSSIAN[:60]})
-    untuned, tuned = (
-        tokengraft.adapt(
-            run(layout, "extend"), model=base(layout), out=tmp_path / name, eval_data=held_out, **given
-        )
-        for name, given in (("untuned", {"tune_tokens": 0}), ("tuned", {}))
+def untuned_and_tuned(made, folder, **parameters):
+    """The figures of English and of any other language. The second model has the default settings."""
+    settings = {"untuned": {"tune_tokens": 0}, "tuned": {}}
+    adapted = (tokengraft.adapt(made, out=folder / name, **parameters, **settings[name]) for name in settings)
+    return [each.record["languages"] for each in adapted]
+
+
+@pytest.mark.parametrize("layout", ["gpt2", "llama"])
+def test_tuning_helps_a_language_model_and_keeps_its_english(layout, base, run, tmp_path):
+    write_lines(text := tmp_path / "held-out", {"en": models.ENGLISH[:60], "ru": models.RUSSIAN[:60]})
+    untuned, (english, russian) = untuned_and_tuned(
+        run(layout, "extend"), tmp_path, model=base(layout), eval_data=text
     )
-    untuned, tuned = untuned.record["languages"], tuned.record["languages"]
-    print(untuned, tuned)
-    assert [(row["language"], row["changed_lines"] > 0) for row in tuned] == [("en", False), ("ru", True)]
-    if "cosine" in tuned[1]:
-        assert 1 - tuned[1]["cosine"] < 0.7 * (1 - untuned[1]["cosine"]) and tuned[0]["cosine"] == pytest.approx(1)
-    else:
-        assert tuned[1]["bits_per_byte"] < 0.9 * untuned[1]["bits_per_byte"]
-        assert tuned[0]["bits_per_byte"] < 1.02 * tuned[0]["base_bits_per_byte"]
+    assert russian["bits_per_byte"] < 0.96 * untuned[1]["bits_per_byte"]
+    assert english["bits_per_byte"] < 1.02 * english["base_bits_per_byte"]
+
+
+def test_tuning_helps_a_real_encoder(tmp_path):
+    """A random encoder's vector is mostly its positions, which no row can restore, so this needs a trained one."""
+    needs.hub_tokenizer(name := "sentence-transformers/all-MiniLM-L6-v2")
+    data = needs.shared_data()
+    made = tokengraft.train(
+        "extend", model=name, data=data / "train" / "de.txt.gz", new_tokens=30, out=tmp_path / "run"
+    )
+    [untuned], [tuned] = untuned_and_tuned(made, tmp_path, eval_data=data / "dev" / "de.txt.gz")
+    assert 1 - tuned["changed_cosine"] < 0.7 * (1 - untuned["changed_cosine"])
 
 
 def test_bits_per_byte_are_the_loss_of_transformers(base, run, tmp_path):

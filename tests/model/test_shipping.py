@@ -1,4 +1,4 @@
-"""Tiny models in GGUF and ONNX, and the book of a run that ships one. tests/manual does the same with real ones."""
+"""Tiny models in GGUF and ONNX, and the book of a run that ships one. tests/manual has real ones."""
 
 import json
 import re

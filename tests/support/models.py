@@ -63,7 +63,9 @@ def save_model(layout, folder):
     model = {
         "bert": lambda: library.BertForMaskedLM(library.BertConfig(**given, **layers)),
         "xlm-r": lambda: library.XLMRobertaForMaskedLM(library.XLMRobertaConfig(**given, **layers)),
-        "gpt2": lambda: library.GPT2LMHeadModel(library.GPT2Config(**given, n_embd=32, n_layer=2, n_head=2)),
+        "gpt2": lambda: library.GPT2LMHeadModel(
+            library.GPT2Config(**given, n_embd=32, n_layer=2, n_head=2, n_ctx=1024)
+        ),
         "llama": lambda: library.LlamaForCausalLM(
             library.LlamaConfig(**given, **layers, tie_word_embeddings=False)
         ),

@@ -17,7 +17,7 @@ from tokengraft._pipeline.stages import STAGES
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder
 from tokengraft._steps.inputs import Inputs
-from tokengraft._support.assets import asset_folder
+from tokengraft._support.assets import asset_folder, bundled_root
 from tokengraft._support.errors import InputError, RunError
 from tokengraft._support.ledger import LEDGER, check_replaceable
 from tokengraft._support.output import Output, publishing
@@ -52,7 +52,10 @@ def recipe_notebooks(params: Params, made: Collection[Stage] = ()) -> list[Path]
     `made` are the products that the run has already, whose chapters belong in its book too.
     """
     unwanted = [stage.notebook for stage in STAGES if not (stage.wanted(params) or stage in made)]
-    return [path for path in sorted(asset_folder("notebooks").glob("[0-9]*.ipynb")) if path.stem not in unwanted]
+    # A project's copy of the notebooks may be older than a product that its recipe asks for.
+    found = {x.notebook: bundled_root() / "notebooks" / f"{x.notebook}.ipynb" for x in STAGES if x.about}
+    found |= {path.stem: path for path in asset_folder("notebooks").glob("[0-9]*.ipynb")}
+    return sorted((path for name, path in found.items() if name not in unwanted), key=lambda path: path.name)
 
 
 def check_ours(out: Path, notebooks: list[Path]) -> None:

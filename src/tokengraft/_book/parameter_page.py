@@ -12,7 +12,7 @@ from tokengraft._params import Params, Source, section_of
 
 _JOBS = {
     "Train a tokenizer": ("Text", "Words", "Vocabulary", "Sharing the vocabulary", "Special tokens"),
-    "Change a model": ("Extending a pretrained tokenizer", "Adapting a model"),
+    "Make a model": ("Extending a pretrained tokenizer", "Adapting a model", "A static embedding model"),
     "Use the result": ("Measuring", "Exporting and packing", "Publishing"),
     "Any job": ("Machine",),
 }

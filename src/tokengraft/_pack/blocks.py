@@ -13,6 +13,7 @@ from tokengraft._pack.mixing import Split
 from tokengraft._pack.stream import IGNORED, Documents
 from tokengraft._tokenizer.rows import Rows
 
+_GOLDEN = 0x9E3779B9  # of 2**32
 Columns = dict[str, Rows]  # a row for each block
 Window = tuple[int, int]  # the positions of its first token and of the one past its last
 
@@ -45,9 +46,9 @@ def fitted_blocks(window: Documents, size: int, step: int, mixed: bool) -> Itera
     """Best-fit packing (Ding et al., 2024). Only a document longer than a block is cut."""
     sizes, ids = _pieces(window.lengths, size), window.ids.astype(np.int32)
     blocks, labels = best_fit(sizes, size), _labels(ids, window.learned)
-    if mixed:  # by their first pieces, blocks of many short documents would come early
-        longest = np.argsort(-sizes, kind="stable")
-        blocks = longest[np.unique(blocks[longest], return_index=True)[1]].argsort().argsort()[blocks]
+    if mixed:  # blocks with like pieces hold like text, so each kind is spread evenly, by the golden ratio
+        ranks = np.unique(blocks[np.argsort(-sizes, kind="stable")], return_index=True)[1].argsort().argsort()
+        blocks = (ranks * _GOLDEN % 2**32).argsort(kind="stable").argsort()[blocks]
     order = np.argsort(blocks, kind="stable")
     edges = blocks[order].searchsorted(np.arange(step, blocks.max() + 1, step))
     for pieces in np.split(order, edges):

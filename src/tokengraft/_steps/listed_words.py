@@ -11,6 +11,7 @@ from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.encoded import encode
 
 _WORDS_PER_LIST, _WORDS_IN_ALL = 150_000, 600_000  # which bound the time and the memory
+_WORDS_PER_TOKEN = 6  # of the base, since a small one has no token for the rarer words
 _CASES = {str.lower: 1.0, str.capitalize: 0.4, str.upper: 0.03}  # their shares, where the base tells no more
 _LINE_WORDS = 20
 _ODDS_PER_TOKEN = 8  # against a form that the base needs one more token for
@@ -24,7 +25,8 @@ def listed_words(base: LoadedTokenizer, language: str, languages: int) -> dict[s
 
     The lists are case-folded. A cased base tells how a word is written, by the tokens that each form takes.
     """
-    listed = frequent_words(language, min(_WORDS_PER_LIST, _WORDS_IN_ALL // languages))
+    most = min(_WORDS_PER_LIST, _WORDS_IN_ALL // languages, _WORDS_PER_TOKEN * len(base.tokens))
+    listed = frequent_words(language, most)
     words = {word: count for word, count in listed.items() if "00" not in word}
     if not words:
         return {}

@@ -13,14 +13,13 @@ from tokengraft._steps.inputs import Inputs
 from tokengraft._steps.uses import training_uses
 from tokengraft._steps.vocabularies import learner_on
 from tokengraft._support.files import write_text
-from tokengraft._support.limits import MAX_VOCAB_SIZE
 from tokengraft._support.progress import working
 from tokengraft._support.scratch import scratch_folder
 from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
 from tokengraft._tokenizer.encoded import encode
 from tokengraft._tokenizer.vocabulary import Vocabulary, joined
 
-_MOST_OUTPUT_SHARE = 0.4  # of the layers' parameters. The cheapest output matrix is far smaller
+_LARGEST = 2**19
 NO_CURVE = (
     "A vocabulary size is advised for a BPE that is trained from nothing. For others, compare sizes with `sweep`."
 )
@@ -41,7 +40,7 @@ def size_curve(
     params, vocabulary, model = inputs.params, joined(core, additions), named_model(inputs.params)
     if params.base_tokenizer or not any(additions.joints):
         return None
-    reach = min(int(_MOST_OUTPUT_SHARE * model.parameters / model.width), MAX_VOCAB_SIZE) if model else 0
+    reach = min(model.parameters // model.width, _LARGEST) if model else 0  # the output matrix equals the layers
     if reach <= len(vocabulary):
         return _curve(inputs, vocabulary, tokenizer, len(core))
     learner, shares = learner_on(inputs, core, inputs.counts), additions.facts.get("shares", {})
