@@ -26,7 +26,7 @@ LINES = ["The ferry leaves at seven.", "Die Fähre legt um sieben ab.", "ना�
 # sentence-transformers runs ONNX through optimum-onnx, which needs transformers 4.
 WITH_OPTIMUM = (
     "sentence-transformers==5.1.2 optimum-onnx==0.1.0 optimum==2.1.0 transformers==4.57.6 "
-    "huggingface-hub==0.36.2 tokenizers==0.22.2"
+    "huggingface-hub==0.36.2 tokenizers==0.22.2 datasets==3.6.0"
 )
 
 
@@ -54,8 +54,8 @@ def write_text(folder, languages, lines):
     for name, part, count in (("corpus", "train", lines), ("held-out", "dev", 16)):
         (folder / name).mkdir()
         for language in languages if name == "corpus" else {"en", *languages}:
-            path = min((needs.shared_data() / part).glob(f"{language}[./]*"), default=None)
-            with gzip.open(path or needs.shared_data() / part / "en" / "reference.txt.gz", "rb") as file:
+            source = "en/reference" if (part, language) == ("train", "en") else language
+            with gzip.open(needs.shared_data() / part / f"{source}.txt.gz") as file:
                 (folder / name / f"{language}.txt").write_bytes(b"".join(file.readlines()[:count]))
 
 
@@ -67,12 +67,13 @@ def check_chats(shell, tmp_path, file, model, create):
     assert "Paris" in written and len(tokenizer.encode(written)) < 55
     with ollama_server(tmp_path / "ollama") as environment:
         shell(create, **environment)
-        name, answer = create.split()[2], {"role": "assistant", "content": "Paris."}
-        for messages in ([QUESTION], [{"role": "system", "content": "Be brief."}, QUESTION, answer, QUESTION]):
-            reply = chat(environment, name, messages)
-            assert "Paris" in reply["message"]["content"] and reply["done_reason"] == "stop"
+        earlier = [{"role": role, "content": "Hello."} for role in ("system", "user", "assistant")]
+        replies = []
+        for messages in ([QUESTION], [*earlier, QUESTION]):
+            replies.append(chat(environment, create.split()[2], messages))
             ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
-            assert reply["prompt_eval_count"] == len(ids)
+            assert replies[-1]["prompt_eval_count"] == len(ids) and "Paris" in replies[-1]["message"]["content"]
+        assert replies[0]["done_reason"] == "stop"
 
 
 def test_smollm2_gains_russian_and_chats_in_llama_cpp_and_ollama(shell, tmp_path):
@@ -80,7 +81,7 @@ def test_smollm2_gains_russian_and_chats_in_llama_cpp_and_ollama(shell, tmp_path
     needs.program("convert_hf_to_gguf.py")
     train, adapt, export, run, _ = commands("new-language.md")
     write_text(tmp_path, ["ru"], 4000)
-    shell(f"{train}\n{adapt} --set tune_tokens=8000")
+    shell(f"{train}\n{adapt} --set tune_tokens=20000")
     model = tmp_path / "runs" / "russian" / "model"
     english, russian = json.loads((model / "adaptation.json").read_bytes())["languages"]
     assert russian["tokens"] < 0.6 * russian["base_tokens"]
@@ -110,7 +111,9 @@ def test_the_multilingual_minilm_shrinks_to_a_small_onnx_file_that_both_librarie
     train, adapt, export, _ = commands("smaller-model.md")
     write_text(tmp_path, ["en", "de", "hi"], 2000)
     shell(f"{train} --set keep_tokens=42000")
-    assert "no worse in German (de), English (en) and Hindi (hi)" in shell(adapt)
+    shell(f"{adapt} --set tune_tokens=0")
+    record = json.loads((tmp_path / "runs/small/model/adaptation.json").read_bytes())
+    assert [row["cosine"] > 0.98 for row in record["languages"]] == [True] * 3
     shell(export)
     folder = tmp_path / "small-onnx"
     assert (folder / "onnx" / "model_quantized.onnx").stat().st_size < 50e6

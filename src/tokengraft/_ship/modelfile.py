@@ -15,9 +15,11 @@ _TEMPLATE = (
 )
 
 
-def modelfile(file_name: str, tokenizer: LoadedTokenizer, stops: list[int]) -> str:
+def modelfile(file_name: str, tokenizer: LoadedTokenizer, stops: list[int], repetition_penalty: float) -> str:
     """Its template writes system, user and assistant turns. A model with no chat template continues text."""
     lines = [f'FROM "./{file_name}"', f'TEMPLATE """{_go_template(tokenizer) or "{{ .Prompt }}"}"""']
+    # Ollama's own default also penalises the token that ends a turn, so the model would run on.
+    lines.append(f"PARAMETER repeat_penalty {repetition_penalty}")
     return "\n".join([*lines, *(f'PARAMETER stop "{tokenizer.tokens[id]}"' for id in stops), ""])
 
 

@@ -51,7 +51,8 @@ class GgufModel(Gguf):
         self.copy_of(weights)
         super().write(path)
         weights.unlink()
-        write_text(self.files(path)[1], modelfile(path.name, self.loaded, self.stops))
+        penalty = float(self.checkpoint.settings("generation_config.json").get("repetition_penalty") or 1)
+        write_text(self.files(path)[1], modelfile(path.name, self.loaded, self.stops, penalty))
 
     def usage(self, path: Path) -> str:
         file, settings = (shlex.quote(str(each)) for each in self.files(path))
