@@ -26,7 +26,7 @@ LINES = ["The ferry leaves at seven.", "Die Fähre legt um sieben ab.", "ना�
 # sentence-transformers runs ONNX through optimum-onnx, which needs transformers 4.
 WITH_OPTIMUM = (
     "sentence-transformers==5.1.2 optimum-onnx==0.1.0 optimum==2.1.0 transformers==4.57.6 "
-    "huggingface-hub==0.36.2 tokenizers==0.22.2 datasets==3.6.0"
+    "huggingface-hub==0.36.2 tokenizers==0.22.2 datasets==3.6.0 pillow"
 )
 
 
