@@ -9,6 +9,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+if os.environ.get(
+    "PYTEST_XDIST_WORKER"
+):  # the threads of torch and llama.cpp spin while another worker has the core
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_THREAD_LIMIT", "1")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _private_cache(tmp_path_factory):

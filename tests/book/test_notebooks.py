@@ -25,9 +25,11 @@ from tokengraft._support.progress import PROGRESS_KEY
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 NOTEBOOKS = sorted((needs.REPO / "notebooks").glob("*.ipynb"))
-# The model chapter needs a pretrained model, and tests/model runs it.
+# The chapters on models need a pretrained one, and tests/model runs them.
 each_notebook = pytest.mark.parametrize(
-    "path", [x for x in NOTEBOOKS if x.stem != "08_model"], ids=lambda x: x.stem
+    "path",
+    [x for x in NOTEBOOKS if x.stem not in ("08_model", "09_static_model", "10_ship")],
+    ids=lambda x: x.stem,
 )
 
 

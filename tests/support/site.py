@@ -26,7 +26,7 @@ def downloaded(page, address, folder):
     """What the front page's code loads."""
     needs.module("transformers")
     visit(page, address)
-    return run_snippet(page.locator("#how-to-load-it pre").inner_text(), folder)["tokenizer"]
+    return run_snippet(page.locator("#how-to-load-it pre").first.inner_text(), folder)["tokenizer"]
 
 
 def start_trying(page, address):

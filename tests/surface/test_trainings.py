@@ -23,11 +23,12 @@ SIZES = {"vocab_size": 2500, "english_core_size": 600}
 NO_HAN = SIZES | {"languages": "en,de,hi,kk,ar"}  # the everyday Han characters alone would not fit
 # The changelog's step that restores the extend recipe of releases 1 and 2.
 AS_RELEASED = {"languages": "hi", "limit_alphabet": 300, "keep_languages": "en", "keep_served_languages": False}
+NOT_FAIR = {"fairness": 0}  # and the step that restores `balanced` where there is no dev text
 
 # A recipe and its settings. A new recipe is one more line. The text is train/ unless `data` is None.
 TRAININGS = {
-    "balanced": ("balanced", NO_HAN),
-    "balanced-han": ("balanced", SIZES | {"vocab_size": 10_000}),
+    "balanced": ("balanced", NO_HAN | NOT_FAIR),
+    "balanced-han": ("balanced", SIZES | NOT_FAIR | {"vocab_size": 10_000}),
     "balanced-fair": ("balanced", NO_HAN | {"dev_data": "dev", "fairness": 0.8}),
     "bekko-small": ("bekko-small", SIZES | {"rows_per_language": 200}),
     "bekko-v1": ("bekko-v1", SIZES),
