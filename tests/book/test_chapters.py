@@ -26,9 +26,12 @@ BASE = str(needs.REPO / "tests/surface/format-1/bpe")
 CORED = {"vocab_size": 2000, "english_core_size": 600}
 # Each recipe at a small size, and the optional sections that apply to it.
 CASES = {
-    "demo": (CORED, "loop damp counts shares parts fair select"),
+    "demo": (CORED, "loop damp counts shares parts select"),
     "balanced": (CORED | {"dev_data": "dev"}, "loop damp counts shares parts fair trade select"),
-    "balanced unigram": (CORED | {"algorithm": "unigram"}, "loop damp counts shares parts fair select unigram"),
+    "balanced unigram": (
+        CORED | {"algorithm": "unigram"},
+        "loop damp counts shares parts fair trade select unigram",
+    ),
     "bekko-v1": (CORED, "loop counts select"),
     "bekko-small": (CORED, "loop counts select"),
     "hindi-bpe": ({"vocab_size": 900}, "loop select"),

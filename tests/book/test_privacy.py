@@ -59,7 +59,7 @@ def home(tmp_path):
 def test_a_runs_book_holds_no_secret(home):
     settings = {"eval_data": f"{SECRET}-eval", "base_tokenizer": f"{SECRET}-base", "baselines": f"{SECRET}-old"}
     settings |= {"new_tokens": 60, "languages": "de,hi,en", "pack": True, "block_size": 32, "exports": "tiktoken"}
-    flags = [f"--set={name}={value}" for name, value in settings.items()]
+    flags = [f"--set={name}={value}" for name, value in (settings | {"shuffle": False}).items()]
     tokengraft("run", "extend", "--data", f"{SECRET}-text", "--out", f"../{SECRET}-out", *flags, cwd=home)
     out = home.with_name(f"{SECRET}-out")
     assert leaks(out / "book") == []

@@ -150,7 +150,7 @@ def ranges(requirements):
 
 def test_conda_and_pip_ask_for_the_same_versions():
     groups = PROJECT["optional-dependencies"]
-    extras = [item for name in groups.keys() - {"dev", "model"} for item in groups[name]]
+    extras = [item for name in groups.keys() - {"dev", "model", "onnx"} for item in groups[name]]
     listed = yaml.safe_load((needs.REPO / "environment.yml").read_bytes())["dependencies"]
     conda = ranges(item for item in listed if isinstance(item, str))
     del conda["python"], conda["pip"]

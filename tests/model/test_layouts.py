@@ -61,9 +61,9 @@ def test_a_line_that_is_split_as_before_gives_the_same_states(layout, job, base,
     assert 0 < adapted.record["tuning"]["tokens"] <= 1000
 
 
-def untuned_and_tuned(made, folder, **parameters):
-    """The figures of English and of any other language. The second model has the default settings."""
-    settings = {"untuned": {"tune_tokens": 0}, "tuned": {}}
+def untuned_and_tuned(made, folder, tuned, **parameters):
+    """Each model's figures, by language."""
+    settings = {"untuned": {"tune_tokens": 0}, "tuned": tuned}
     adapted = (tokengraft.adapt(made, out=folder / name, **parameters, **settings[name]) for name in settings)
     return [each.record["languages"] for each in adapted]
 
@@ -72,7 +72,7 @@ def untuned_and_tuned(made, folder, **parameters):
 def test_tuning_helps_a_language_model_and_keeps_its_english(layout, base, run, tmp_path):
     write_lines(text := tmp_path / "held-out", {"en": models.ENGLISH[:60], "ru": models.RUSSIAN[:60]})
     untuned, (english, russian) = untuned_and_tuned(
-        run(layout, "extend"), tmp_path, model=base(layout), eval_data=text
+        run(layout, "extend"), tmp_path, {}, model=base(layout), eval_data=text
     )
     assert russian["bits_per_byte"] < 0.96 * untuned[1]["bits_per_byte"]
     assert english["bits_per_byte"] < 1.02 * english["base_bits_per_byte"]
@@ -85,7 +85,9 @@ def test_tuning_helps_a_real_encoder(tmp_path):
     made = tokengraft.train(
         "extend", model=name, data=data / "train" / "de.txt.gz", new_tokens=30, out=tmp_path / "run"
     )
-    [untuned], [tuned] = untuned_and_tuned(made, tmp_path, eval_data=data / "dev" / "de.txt.gz")
+    [untuned], [tuned] = untuned_and_tuned(
+        made, tmp_path, {"tune_tokens": 10_000}, eval_data=data / "dev" / "de.txt.gz"
+    )
     assert 1 - tuned["changed_cosine"] < 0.7 * (1 - untuned["changed_cosine"])
 
 

@@ -82,7 +82,7 @@ def test_best_fit_cuts_only_what_is_longer_than_a_block(packed, expected, monkey
 
 
 def test_a_flat_array_opens_as_in_nanogpt(packed, expected):
-    folder = packed(pack_format="flat").folder
+    folder = packed(pack_format="flat", shuffle=False).folder
     train, held = (np.memmap(folder / name, dtype=np.uint16, mode="r") for name in ("train.bin", "val.bin"))
     held = ended_by(0, held)
     assert sum(map(len, held)) / sum(map(len, expected)) == pytest.approx(0.05, abs=0.002)
@@ -106,8 +106,9 @@ def test_megatron_reads_both_widths(packed, expected, tmp_path):
     assert done.returncode == 0, done.stderr
     train, held, other = map(yaml.safe_load, done.stdout.splitlines()[-3:])
     assert len(held) == narrow.facts["splits"]["validation"] > 0
-    assert train == [ids for ids in expected if ids not in held]
-    assert other == [[*x.ids, 2] for x in large.tokenizer.encode_batch(DOCUMENTS, add_special_tokens=False)]
+    assert sorted(train) == sorted(ids for ids in expected if ids not in held)
+    wanted = [[*x.ids, 2] for x in large.tokenizer.encode_batch(DOCUMENTS, add_special_tokens=False)]
+    assert sorted(other) == sorted(wanted)
 
 
 def test_another_format_replaces_the_last_and_no_file_of_the_users(packed, tmp_path):
@@ -119,9 +120,10 @@ def test_another_format_replaces_the_last_and_no_file_of_the_users(packed, tmp_p
     assert set(files(packed(pack_format="megatron").folder)) == kept
 
 
-def test_one_document_cannot_be_split(packed):
-    with pytest.raises(InputError, match="validation_share=0"):
-        packed(DOCUMENTS[:1], pack_format="flat")
+def test_one_document_goes_whole_to_the_train_split(packed, expected):
+    report = packed(DOCUMENTS[:1], pack_format="flat")
+    assert np.fromfile(report.folder / "train.bin", np.uint16).tolist() == expected[0]
+    assert "no validation split" in str(report)
 
 
 @pytest.mark.parametrize("settings", [{}, {"packing": "best_fit"}, {"pack_format": "megatron"}])

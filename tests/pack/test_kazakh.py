@@ -31,8 +31,8 @@ def test_the_corpus_decodes_back_to_its_source(folder):
         return tokenizer.decode(ids, skip_special_tokens=False).split("<|endoftext|>")[:-1]
 
     held_out = set(decoded("validation"))
-    assert decoded("validation") == [line for line in lines if line in held_out]
-    assert decoded("train") == [line for line in lines if line not in held_out]
+    assert sorted(decoded("validation")) == sorted(line for line in lines if line in held_out)
+    assert sorted(decoded("train")) == sorted(line for line in lines if line not in held_out)
 
 
 def test_a_tiny_model_learns_from_it(folder):

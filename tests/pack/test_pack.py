@@ -35,7 +35,8 @@ DOCUMENTS = [*sentences("en", 150), "\n\n".join(sentences("en", 700, seed=2)), *
 def packed(tmp_path):
     def run(documents=DOCUMENTS, family="gpt2", out="out", tokenizer=None, **settings):
         data = write_documents(tmp_path / "en.jsonl", documents)
-        params = load_params(None, {"data": data, "cache_dir": tmp_path / "cache", "block_size": 64} | settings)
+        usual = {"data": data, "cache_dir": tmp_path / "cache", "block_size": 64}
+        params = load_params(None, usual | {"shuffle": False} | settings)  # test_mixing.py shuffles
         tokenizer = tokenizer or load_tokenizer(save_family(family, tmp_path / family))
         return pack(tokenizer, params, tmp_path / out)
 
@@ -245,6 +246,6 @@ def test_a_file_name_stays_text_in_the_card(packed, tmp_path):
 def test_a_refused_run_keeps_the_last_dataset(packed):
     folder = packed().folder
     before = files(folder)
-    with pytest.raises(InputError, match="validation_share=0"):
-        packed(["the"])
+    with pytest.raises(InputError, match="leaves no text"):
+        packed(pack_weights={"en": 0})
     assert files(folder) == before

@@ -107,7 +107,8 @@ def test_balanced_retrieves_as_well_as_v1(v1, balanced, data):
 )
 def test_extending_with_hindi(data, held_out, tmp_path, name, mark_aware, most):
     base = needs.hub_tokenizer(name).tokenizer
-    run = tokengraft.train("extend", data=data / "train", base_tokenizer=name, mark_aware=mark_aware, out=tmp_path)
+    settings = {"base_tokenizer": name, "languages": "hi", "mark_aware": mark_aware}
+    run = tokengraft.train("extend", data=data / "train", out=tmp_path, **settings)
     size = base.get_vocab_size()
     assert per_line(raw(run), held_out["hi"]) <= most * per_line(base, held_out["hi"])
     assert ids_of(raw(run), held_out["en"]) == ids_of(base, held_out["en"])

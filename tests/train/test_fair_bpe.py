@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import needs
 from support.text import made_up_lines
 from support.trained import ids_of, raw
 
 import tokengraft
 from tokengraft._analysis.metrics import gini
+from tokengraft._corpus import read_texts
 from tokengraft._learn.parity import next_tilts
+from tokengraft._params import Params
 
 
 def unfairness(run, languages):
@@ -27,6 +30,20 @@ def test_more_fairness_evens_out_held_out_text(train, dev, recipe):
     assert none.manifest()["tokenizer_sha256"] == plain.manifest()["tokenizer_sha256"]
     found = [unfairness(run, ("en", "de", "hi", "ru")) for run in (none, half, full)]
     assert found == sorted(found, reverse=True) and found[2] < 0.5 * found[0]
+
+
+@pytest.mark.slow
+def test_without_parallel_text_a_stand_in_evens_out_real_languages_and_code_keeps_its_weight(tmp_path):
+    data, languages = needs.shared_data(), ("de", "el", "ko", "zh")
+    sources = [{"language": code, "path": str(data / "train" / f"{code}.txt.gz")} for code in languages]
+    sources.append({"language": "code", "path": __file__})
+    held_out = read_texts(str(data / "dev"), Params())
+    found = []
+    for settings in ({"fairness": 0}, {}):
+        run = tokengraft.train("llm-bpe", sources=sources, vocab_size=8000, out=tmp_path, **settings)
+        found.append([sum(map(len, ids_of(raw(run), held_out[code]))) for code in languages])
+    assert gini(found[1]) < 0.6 * gini(found[0]) and sum(found[1]) < 1.015 * sum(found[0])
+    assert sorted(run.additions().facts["shares"]) == list(languages) and run.additions().facts["stand_in"]
 
 
 def test_it_evens_out_the_languages_added_to_a_base(train, dev):
@@ -58,9 +75,9 @@ def test_a_source_with_no_dev_text_keeps_its_share():
     assert np.isclose(3 * tilts["de"] + tilts["hi"], 4, rtol=1e-3)
 
 
-def test_idle_fairness_is_noted(train, capsys):
-    train("balanced")
-    assert "fairness has no effect without parallel dev_data" in capsys.readouterr().err
+def test_wordpiece_is_fair_by_a_stand_in_unless_dev_text_is_parallel(train, dev):
+    alone, given = (train("balanced", **settings).additions().facts for settings in ({}, {"dev_data": dev}))
+    assert alone["shares"] != given["shares"] and alone["stand_in"] and "stand_in" not in given
 
 
 def test_a_stored_run_in_which_it_was_idle_repeats(tmp_path):

@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from tokengraft._support.cache import Cache, Entry
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import checksum_file, fingerprint, read_json, sha256_file
@@ -107,6 +109,9 @@ def is_whole_run(run: Path, tokenizer: Path, params: Any) -> bool:
             **_sizes(params, manifest),
         }
         same_text = [x["sha256"] for x in corpus["sources"]] == [x["sha256"] for x in manifest["sources"]]
+        if not params.dev_data:  # `parameters` has switched it off
+            stored = yaml.safe_load((run / "params.yml").read_bytes())
+            params = params.model_copy(update={"fairness": float(stored.get("fairness", 0))})
         same_parameters = "parameters_sha256" not in manifest or manifest["parameters_sha256"] in _hashes(params)
         return (
             same_text
