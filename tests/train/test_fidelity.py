@@ -191,7 +191,7 @@ def test_keep_languages_protects_russian_and_a_note_offers_it(train, extend, tmp
     first = train(recipe, languages=["en", "ru"], base_alphabet="")
     data, russian = write_lines(tmp_path / "uk", {"uk": made_up_lines("uk")}), made_up_lines("ru", 200, seed=5)
     russian = [line for line in russian if not set("іїєґ") & set(line.lower())]
-    free = extend(first.out, data=data)
+    free = extend(first.out, data=data, keep_served_languages=False)
     assert "keep_languages=" in (note := capsys.readouterr().err)
     assert "ru" in note.split("keep_languages=")[1].strip(".\n").split(",")
     assert ids_of(raw(free), russian) != ids_of(raw(first), russian)

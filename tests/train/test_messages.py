@@ -93,7 +93,7 @@ def test_a_setting_that_a_command_leaves_unused_is_named(said, train, corpus):
     run = train("kazakh-bpe")
     packed = said("pack", run.out, "--data", corpus, "--out", "x", "--set=vocab_size=5", "--set=block_size=8")
     assert "no effect on this command: vocab_size." in packed
-    assert "leaves out exports" in said("train", run.out, "--set", "exports=vocab")
+    assert "makes only the tokenizer" in said("train", run.out, "--set", "exports=vocab")
 
 
 def test_a_new_tokenizer_names_the_folders_that_it_outdates(train, tmp_path, capsys):

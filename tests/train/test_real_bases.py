@@ -100,7 +100,9 @@ def test_a_real_base_is_extended_packed_and_exported(name, auto, tmp_path):
 
     texts = english + ukrainian
     expected, text = own_ids(ours, texts), write_lines(tmp_path / "packing", {"mul": texts})
-    packed = pack(ours, Params(data=str(text), block_size=1, validation_share=0), tmp_path / "packed")
+    packed = pack(
+        ours, Params(data=str(text), block_size=1, validation_share=0, shuffle=False), tmp_path / "packed"
+    )
     blocks = pq.read_table(packed.folder / "data", columns=["input_ids"])["input_ids"].to_pylist()
     assert blocks == [[index] for ids in expected for index in (*ids, ours.roles["eos"])]
 

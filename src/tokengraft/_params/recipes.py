@@ -187,7 +187,7 @@ def is_saved_params(path: Path) -> bool:
 
 
 def _is_null(value: Any) -> bool:
-    return isinstance(value, str) and value.strip().lower() in ("", "null", "none")
+    return isinstance(value, str | bytes) and os.fsdecode(value).strip().lower() in ("", "null", "none")
 
 
 def prepare(values: Mapping[str, Any], folders: Sequence[Path]) -> dict[str, Any]:
