@@ -99,7 +99,7 @@ def test_a_size_out_of_range_is_refused_with_the_range(train, trim, size):
 
 
 @pytest.mark.slow
-def test_real_text_takes_no_more_tokens_than_after_ranking_by_frequency(trim):
+def test_ranking_by_text_gives_no_more_tokens_than_ranking_by_frequency(trim):
     name, data = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", needs.shared_data()
     base, languages, shares = needs.hub_tokenizer(name), ("en", "de", "hi"), Counter()
     lines = gz_lines(*(data / "eval" / f"{language}.txt.gz" for language in languages))
@@ -113,7 +113,15 @@ def test_real_text_takes_no_more_tokens_than_after_ranking_by_frequency(trim):
         json.dumps(trimmed_spec(base, set(frequent)) | {"truncation": None, "padding": None})
     )
     for size, most in ((30_000, 1.01 * length(base.tokenizer, lines)), (12_000, length(rival, lines))):
-        run = trim(name, data=data / "train", dev_data=data / "dev", languages=languages, keep_tokens=size)
+        run = trim(
+            name,
+            data=data / "train",
+            dev_data=data / "dev",
+            languages=languages,
+            keep_tokens=size,
+            rank_by="text",
+            keep_symbols=False,
+        )
         assert length(load_tokenizer(run.out).tokenizer, lines) <= most
 
 

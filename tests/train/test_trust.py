@@ -152,7 +152,7 @@ def test_it_runs_where_neither_the_package_nor_the_home_folder_can_be_written(co
 
 
 @pytest.mark.slow
-def test_a_run_under_a_limit_on_addresses_draws_its_charts_and_names_its_dataset(corpus, tmp_path):
+def test_a_run_under_a_limit_on_addresses_draws_its_charts_and_packs(corpus, tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (8_000_000 * 1024,) * 2)
 
@@ -164,6 +164,6 @@ def test_a_run_under_a_limit_on_addresses_draws_its_charts_and_names_its_dataset
     chart_script()  # as any book that is built without the limit does
     command(*run, preexec_fn=limit)
     assert 'class="tg-chart' in (tmp_path / "mine/book/05_analysis.html").read_text()
-    assert json.loads((tmp_path / "mine/packed/packing.json").read_bytes())["tokenizer"] == "mine"
+    assert json.loads((tmp_path / "mine/packed/packing.json").read_bytes())["tokenizer"] == "tokenizer.json"
     assert "staging" not in (tmp_path / "mine/packed/README.md").read_text()
     assert "book/ was made from this tokenizer" in verify(tmp_path / "mine")

@@ -108,7 +108,8 @@ def test_an_extended_one_keeps_the_base_and_reaches_each_new_piece(train, name):
 )
 def test_real_text_takes_fewer_tokens(train, name, language, size, most):
     base, data = needs.hub_tokenizer(name), needs.shared_data() / ("kazakh" if language == "kk" else "")
-    run = train("extend", base_tokenizer=name, data=data / "train", languages=language, new_tokens=size)
+    settings = {"languages": language, "new_tokens": size, "keep_languages": "en", "keep_served_languages": False}
+    run = train("extend", base_tokenizer=name, data=data / "train", limit_alphabet=300, **settings)
     lines, english = (
         gz_lines(data / "eval" / f"{language}.txt.gz"),
         gz_lines(needs.shared_data() / "eval/en.txt.gz"),

@@ -122,11 +122,12 @@ def test_fairness_moves_tokens_to_the_language_that_pays_most(train, dev):
     assert tokens_in(fair, dearest) < tokens_in(level, dearest)
 
 
-def test_dev_text_that_is_not_parallel_moves_no_weight(train, tmp_path):
+def test_dev_text_that_is_not_parallel_leaves_fairness_to_the_stand_in(train, tmp_path):
     dev = write_lines(
         tmp_path / "dev", {code: made_up_lines(code, 60, n) for n, code in enumerate(("de", "ru"), 5)}
     )
-    assert tokens_of(train("balanced", dev_data=dev)) == tokens_of(train("balanced", dev_data=dev, fairness=0))
+    facts = train("balanced", dev_data=dev).additions().facts
+    assert facts["stand_in"] and "hi" in facts["shares"]
     with pytest.raises(InputError, match="other text"):
         train("balanced", dev_data=dev, eval_data=dev)
 
