@@ -1,13 +1,12 @@
 """Which new tokens leave the text of a base's own languages split as it was."""
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
+import numpy as np
 import regex
 
 from tokengraft._algorithms.alphabets import alphabet_of
@@ -121,21 +120,30 @@ class _Substrings:
     >>> words = _Substrings([("Banana", 2), ("nab", 1)])
     >>> words.count("na"), words.count(" na"), words.count("x")
     (5, 1, 0)
+    >>> _Substrings([("пароход", 3), ("паромы", 4)]).count("аром")
+    4
     """
 
     def __init__(self, words: Iterable[tuple[str, int]]) -> None:
-        counts: dict[str, int] = {}
+        """A suffix array of their bytes, which is sorted by the first eight of each suffix."""
+        spelled, counts = [], []
         for word, count in words:
-            word = " " + word.strip(f" {WORD_START}").casefold()[:_LONGEST_WORD]
-            for start in range(len(word)):
-                suffix = word[start:]
-                counts[suffix] = counts.get(suffix, 0) + count
-        self._suffixes = sorted(counts)
-        self._totals = [0, *accumulate(map(counts.__getitem__, self._suffixes))]
+            spelled.append(f" {word.strip(f' {WORD_START}').casefold()[:_LONGEST_WORD]}\0".encode())
+            counts.append(count)
+        self._data = np.frombuffer(b"".join(spelled) + bytes(8), np.uint8)
+        starts = np.flatnonzero((self._data > 0) & (self._data >> 6 != 2))  # of characters
+        keys = np.ndarray(len(self._data) - 7, ">u8", self._data, strides=(1,))[starts].astype(np.uint64)
+        order = keys.argsort()
+        self._keys, self._starts = keys[order], starts[order]
+        self._counts = np.array(counts, np.int64).repeat([len(word) for word in spelled])[self._starts]
 
     def count(self, text: str) -> int:
-        first, end = bisect_left(self._suffixes, text), bisect_left(self._suffixes, text + "\U0010ffff")
-        return self._totals[end] - self._totals[first]
+        data = text.encode()
+        low, high = (np.uint64(int.from_bytes(data[:8].ljust(8, filling))) for filling in (b"\0", b"\xff"))
+        rows = np.arange(self._keys.searchsorted(low), self._keys.searchsorted(high, "right"))
+        for place, byte in enumerate(data[8:], 8):
+            rows = rows[self._data[self._starts[rows] + place] == byte]
+        return int(self._counts[rows].sum())
 
 
 def frequent_words(language: str, limit: int) -> dict[str, int]:
