@@ -104,7 +104,8 @@ def test_a_real_base_is_extended_packed_and_exported(name, auto, tmp_path):
         ours, Params(data=str(text), block_size=1, validation_share=0, shuffle=False), tmp_path / "packed"
     )
     blocks = pq.read_table(packed.folder / "data", columns=["input_ids"])["input_ids"].to_pylist()
-    assert blocks == [[index] for ids in expected for index in (*ids, ours.roles["eos"])]
+    end = ours.ids["<|endoftext|>"] if ours.special_token("eos") == "<|im_end|>" else ours.roles["eos"]
+    assert blocks == [[index] for ids in expected for index in (*ids, end)]
 
     for format in FORMATS[name]:
         exported = export(ours, format, tmp_path / "exports" / format / "tokenizer.out")
