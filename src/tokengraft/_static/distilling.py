@@ -178,5 +178,5 @@ def _neighbours(job: Job, model: StaticModel, shares: np.ndarray) -> list[dict[s
     for place, language in enumerate(list(job.text)[:_NEIGHBOUR_LANGUAGES]):
         ids = np.flatnonzero(owners == place)
         for row, best in zip(found, nearest(model.vectors(words), rows.unit(model.rows[ids])), strict=True):
-            row["nearest"][language] = [job.tokenizer.spelling.readable(int(id)) for id in ids[best[:3]]]
+            row["nearest"][language] = [job.tokenizer.spelling.readable(int(id)) for id in ids[best[:2]]]
     return found

@@ -3,7 +3,7 @@
 import altair as alt
 
 from tokengraft._static.report import OURS, OVERLAP, TEACHER, TITLES, Distillation
-from tokengraft._text.names import language_label
+from tokengraft._text.names import all_spoken, language_label
 from tokengraft._views import display
 from tokengraft._views.model import shown_path
 
@@ -16,10 +16,10 @@ def static_model(distilled: Distillation) -> None:
 def static_neighbours(distilled: Distillation) -> None:
     """For some words, the nearest tokens in each language."""
     rows = distilled.record["neighbours"]
-    display.table(
-        [{"Word": x["word"]} | {language_label(code): own for code, own in x["nearest"].items()} for x in rows]
+    display.tokens([(x["word"], [token for own in x["nearest"].values() for token in own]) for x in rows])
+    display.note(
+        f"These are the two nearest of the tokens that are most used in {all_spoken(rows[0]['nearest'])}."
     )
-    display.note("A token counts for the language that uses it most. The nearest comes first.")
 
 
 def static_figures(distilled: Distillation) -> None:
