@@ -1,5 +1,6 @@
 """What applies to the doctests in src/ as well as to tests/: absent extras, and CI's two passes."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,10 @@ def pytest_make_collect_report(collector):
     if report.failed and not needs.everything():
         error = report.call.excinfo.value.__cause__
         if isinstance(error, ModuleNotFoundError) and "." not in error.name:
+            # pytest leaves it half imported, and a module that imports it would then fail in another way.
+            for name, module in list(sys.modules.items()):
+                if name.startswith("tokengraft.") and module.__file__ == str(collector.path):
+                    del sys.modules[name]
             report.outcome = "skipped"
             report.longrepr = (str(collector.path), 1, f"needs the Python package {error.name}")
     return report
