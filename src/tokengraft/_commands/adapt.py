@@ -3,12 +3,10 @@
 from os import fspath
 from typing import Any
 
-from tokengraft._commands.given import Place, absolute, subject_of
+from tokengraft._commands.given import Place, make_model
 from tokengraft._model.report import Adaptation
-from tokengraft._pipeline import runner
 from tokengraft._pipeline.model import adapt_into
 from tokengraft._pipeline.stages import MODEL
-from tokengraft._support.output import publishing
 
 
 def adapt(run: Place, *, model: Place | None = None, out: Place | None = None, **parameters: Any) -> Adaptation:
@@ -18,8 +16,4 @@ def adapt(run: Place, *, model: Place | None = None, out: Place | None = None, *
     `run` may also be a tokenizer folder from a book, with `out`, and with `data` to tune on.
     """
     given = parameters | ({"model": fspath(model)} if model else {})
-    finished, subject = subject_of(run, MODEL, given, out)
-    if out is None and finished:
-        return runner.commit(finished, MODEL, subject)
-    with publishing(absolute(str(out))) as output:
-        return adapt_into(subject, output.folder())
+    return make_model(run, MODEL, given, out, adapt_into)

@@ -3,12 +3,10 @@
 from os import fspath
 from typing import Any
 
-from tokengraft._commands.given import Place, absolute, subject_of
-from tokengraft._pipeline import runner
+from tokengraft._commands.given import Place, make_model
 from tokengraft._pipeline.stages import STATIC
 from tokengraft._pipeline.static import distill_into
 from tokengraft._static.report import Distillation
-from tokengraft._support.output import publishing
 
 
 def distill(
@@ -20,8 +18,4 @@ def distill(
     Print the result.
     """
     given = parameters | ({"teacher": fspath(teacher)} if teacher else {})
-    finished, subject = subject_of(run, STATIC, given, out)
-    if out is None and finished:
-        return runner.commit(finished, STATIC, subject)
-    with publishing(absolute(str(out))) as output:
-        return distill_into(subject, output.folder())
+    return make_model(run, STATIC, given, out, distill_into)

@@ -1,10 +1,12 @@
 """From a command's arguments to its parameters and its output folder."""
 
+from collections.abc import Callable
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 from tokengraft._params import Params, load_params, read_by
+from tokengraft._pipeline import runner
 from tokengraft._pipeline.freshness import require_fresh
 from tokengraft._pipeline.stage import Stage
 from tokengraft._pipeline.subject import Subject
@@ -12,6 +14,7 @@ from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder, open_finished
 from tokengraft._steps.inputs import Inputs
 from tokengraft._support.errors import InputError
+from tokengraft._support.output import publishing
 from tokengraft._support.progress import say
 from tokengraft._support.wording import named
 from tokengraft._tokenizer import load_tokenizer
@@ -38,10 +41,20 @@ def parameters_for(stage: Stage, given: dict[str, Any]) -> Params:
     return params
 
 
-def subject_of(
+def make_model(
+    place: Place, stage: Stage, given: dict[str, Any], out: Place | None, fill: Callable[[Subject, Path], Any]
+) -> Any:
+    """Fill `out`, or else the stage's folder in the run. `place` may be a tokenizer folder that has no run."""
+    run, subject = _subject_of(place, stage, given, out)
+    if out is None and run:
+        return runner.commit(run, stage, subject)
+    with publishing(absolute(str(out))) as output:
+        return fill(subject, output.folder())
+
+
+def _subject_of(
     place: Place, stage: Stage, given: dict[str, Any], out: Place | None
 ) -> tuple[RunFolder | None, Subject]:
-    """For a command that makes a model for a finished run, or for a tokenizer folder that has no run."""
     folder = absolute(place)
     is_tokenizer = (folder / "tokenizer.json").is_file() and not (folder / layout.PARAMS_FILE).is_file()
     run = None if is_tokenizer else open_finished(place)

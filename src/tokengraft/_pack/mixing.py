@@ -25,9 +25,8 @@ from tokengraft._support.wording import named
 from tokengraft._text.languages import same_language
 
 PILE_TOKENS = 2**21
-_MOST_MIXED = (
-    256  # shards that reach into one pile. More are spread over stretches of the result, one after another
-)
+# Shards that reach into one pile. More are spread over stretches of the result, one after another.
+_MOST_MIXED = 256
 
 
 @dataclass

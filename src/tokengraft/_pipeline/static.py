@@ -30,7 +30,7 @@ def distill_into(subject: Subject, folder: Path) -> Distillation:
     subject.check_output(folder, teacher, RECORD, FILES)
     if not subject.sources:
         raise InputError("Distilling needs text, and this tokenizer has none. Give some with --data.")
-    languages = sorted({source.language for source in subject.sources})
+    languages = evaluation.languages_of(subject.inputs.corpus)
     sample = bundled.sample_for(languages) or bundled.sample_for(["en"])
     given = evaluation.given_text(params.eval_data, params) if params.eval_data else EvaluationText({})
     lines = {code: given.lines[code] for code in evaluation.in_focus(given, languages) if code in given.parallel}

@@ -92,6 +92,7 @@ def ship(model: Checkpoint, formats: list[str], folder: Path, texts: list[str]) 
 
 def _lines(model: Checkpoint, texts: list[str]) -> list[str]:
     """Those that are given, or else the bundled sample in the languages that the model serves."""
-    sample = sample_for(served_languages(model.tokenizer) or ["en"]).values()
-    texts = texts or [line for lines in sample for line in lines]
+    if not texts:
+        sample = sample_for(served_languages(model.tokenizer) or ["en"])
+        texts = [line for lines in sample.values() for line in lines]
     return [text[:_MOST_CHARACTERS] for text in texts[:: len(texts) // _MOST_LINES + 1]]

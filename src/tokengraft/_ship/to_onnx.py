@@ -16,10 +16,8 @@ from tokengraft._support.wording import counted
 
 SIDECAR = "onnx.meta.json"
 FULL, SMALL = "onnx/model.onnx", "onnx/model_quantized.onnx"  # transformers.js takes the second for `q8`
-_LEAST_FULL, _LEAST_SMALL = (
-    0.995,
-    0.98,
-)  # agreement: below the first the export is wrong, and below the second poor
+# Agreement: below the first the export is wrong, and below the second it is poor.
+_LEAST_FULL, _LEAST_SMALL = 0.995, 0.98
 _REFUSALS = {
     kinds.LANGUAGE_MODEL: "a language model. Use the gguf format",
     kinds.ENCODER_DECODER: "an encoder-decoder. Export it with optimum-onnx",

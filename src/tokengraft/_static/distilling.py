@@ -21,7 +21,6 @@ from tokengraft._support.errors import InputError
 from tokengraft._support.files import FORMAT_VERSION, fingerprint, sha256_file, write_json, write_text
 from tokengraft._support.output import unstaged
 from tokengraft._support.progress import say, working
-from tokengraft._text.languages import base_language
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.encoded import encode
 from tokengraft._tokenizer.search import Pairs, nearest
@@ -111,7 +110,7 @@ def distill(job: Job, folder: Path) -> Distillation:
         "texts": len(chosen.taught),
         "has_running_text": not all(language.words for language in job.text.values()),
         "measured_on": job.origin,
-        "pivot": min(job.lines, key=lambda language: base_language(language) != "en", default="en"),
+        "pivot": figures.pivot_first(list(job.lines))[0],
         "methods": _measure(job, model, weights, teacher.key),
         "neighbours": _neighbours(job, model, shares),
     }
@@ -171,12 +170,12 @@ def _measure_teacher(job: Job, tasks: list[figures.Task], timed: list[str]) -> d
 
 def _neighbours(job: Job, model: StaticModel, shares: np.ndarray) -> list[dict[str, Any]]:
     """For some words of the sample, the nearest tokens among those that each language uses most."""
-    lines = job.sample[min(job.sample, key=lambda language: base_language(language) != "en")]
+    lines = job.sample[figures.pivot_first(list(job.sample))[0]]
     words = [max(regex.findall(r"[\p{L}\p{M}]{1,12}", lines[place]), key=len) for place in _NEIGHBOUR_LINES]
-    owners = np.where(shares.any(0), shares.argmax(0), -1)
+    vectors, owners = model.vectors(words), np.where(shares.any(0), shares.argmax(0), -1)
     found: list[dict[str, Any]] = [{"word": word, "nearest": {}} for word in words]
     for place, language in enumerate(list(job.text)[:_NEIGHBOUR_LANGUAGES]):
         ids = np.flatnonzero(owners == place)
-        for row, best in zip(found, nearest(model.vectors(words), rows.unit(model.rows[ids])), strict=True):
+        for row, best in zip(found, nearest(vectors, rows.unit(model.rows[ids])), strict=True):
             row["nearest"][language] = [job.tokenizer.spelling.readable(int(id)) for id in ids[best[:2]]]
     return found

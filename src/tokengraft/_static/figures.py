@@ -27,11 +27,11 @@ def tasks_of(lines: dict[str, list[str]], pairs: dict[str, Pairs]) -> list[Task]
     """`lines` are parallel. Other languages are asked of English, or else of the first language."""
     tasks, pairs = [], {language: own[:: _step(len(own), len(pairs))] for language, own in pairs.items()}
     tasks += [Task("retrieval", language, Questions.of(own)) for language, own in pairs.items()]
-    pivot, *others = _pivot_first(parallel_languages({x: [pair[1] for pair in own] for x, own in pairs.items()}))
+    pivot, *others = pivot_first(parallel_languages({x: [pair[1] for pair in own] for x, own in pairs.items()}))
     for language in others:
         crossed = [(own[0], theirs[1]) for own, theirs in zip(pairs[language], pairs[pivot], strict=True)]
         tasks.append(Task("across", language, Questions.of(crossed)))
-    rows, (pivot, *others) = aligned_rows(lines), _pivot_first(list(lines))
+    rows, (pivot, *others) = aligned_rows(lines), pivot_first(list(lines))
     for language in others if len(rows) else ():
         crossed = [(lines[language][row], lines[pivot][row]) for row in rows[:: _step(len(rows), len(lines))]]
         tasks.append(Task("translations", language, Questions.of(crossed)))
@@ -65,5 +65,5 @@ def _step(count: int, languages: int) -> int:
     return -(-count // max(_MOST_TEXTS // languages, _FEWEST_TEXTS))
 
 
-def _pivot_first(languages: list[str]) -> list[str]:
+def pivot_first(languages: list[str]) -> list[str]:
     return sorted(languages, key=lambda language: base_language(language) != "en") or [""]
