@@ -47,6 +47,12 @@ def encode(model: Path, texts: list[str], separator: tuple[str, int] | None) -> 
     return encoded
 
 
+def cause_of(log: str, status: int) -> str:
+    """The line of a program's log that says why it failed."""
+    lines = log.strip().splitlines() or [f"exit status {status}"]
+    return next((line for line in lines if "error" in line.lower()), lines[-1])
+
+
 def _run(model: Path, text: str) -> list[int]:
     with scratch_folder() as folder:
         prompt = folder / "prompt.txt"
@@ -54,8 +60,7 @@ def _run(model: Path, text: str) -> list[int]:
         command = [PROGRAM, "-m", str(model), "-f", str(prompt), "--ids", "--no-bos", "--no-escape"]
         done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
-        log = done.stderr.strip().splitlines() or [f"exit status {done.returncode}"]
-        cause = next((line for line in log if "error" in line.lower()), log[-1])
+        cause = cause_of(done.stderr, done.returncode)
         raise RunError(
             f"{PROGRAM} failed on the export, so nothing was written: {cause!r}. Is llama.cpp up to date?"
         )

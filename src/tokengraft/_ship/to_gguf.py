@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tokengraft._export.check import shown, vocabulary_texts
 from tokengraft._export.exporting import earlier_export
+from tokengraft._export.llama_cpp import cause_of
 from tokengraft._export.target import sidecar_of
 from tokengraft._export.to_gguf import Gguf
 from tokengraft._model.checkpoint import Checkpoint
@@ -104,7 +105,6 @@ def _generated(path: Path, prompt: str) -> bytes:
     """The prompt, and its continuation."""
     done = subprocess.run([_PROGRAM, "-m", str(path), "-n", str(_TOKENS), prompt], capture_output=True)
     if done.returncode:
-        log = done.stderr.decode(errors="replace").strip().splitlines() or [f"exit status {done.returncode}"]
-        cause = next((line for line in log if "error" in line.lower()), log[-1])
+        cause = cause_of(done.stderr.decode(errors="replace"), done.returncode)
         raise RunError(f"{_PROGRAM} cannot run the model, so nothing was written: {cause!r}.")
     return done.stdout
