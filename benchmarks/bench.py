@@ -2,9 +2,11 @@
 
 import gzip
 import hashlib
+import io
 import shutil
 import subprocess
 import sys
+import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +25,7 @@ class Bench:
     slow_repeats: int
     share: float
     limit: float
+    release: str
     costs: dict[str, list[Cost]] = field(default_factory=dict)
 
     def size(self, tokens: int) -> int:
@@ -73,9 +76,21 @@ class Bench:
         )
 
     def apart(self, requirement: str) -> str:
-        """A folder for PYTHONPATH, with a peer that cannot be installed beside tokengraft's dependencies."""
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", requirement, "--target"]
+        """A folder for PYTHONPATH, with a peer that would change or clash with tokengraft's dependencies."""
+        install = [sys.executable, "-m", "pip", "install", "--quiet", requirement, "--target"]
         return str(self._kept("peer", requirement, lambda folder: subprocess.run([*install, folder], check=True)))
+
+    def released(self) -> str:
+        """A folder for PYTHONPATH, with the tokengraft of an earlier commit."""
+
+        def write(folder: Path) -> None:
+            archive = subprocess.run(
+                ["git", "archive", self.release], cwd=HERE.parent, check=True, capture_output=True
+            )
+            with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+                files.extractall(folder, filter="data")
+
+        return str(self._kept("release", self.release, write) / "src")
 
     def _kept(self, name: str, inputs: object, write: Callable[[Path], object]) -> Path:
         """It is made once, and kept between invocations."""

@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 SAMPLE_SECONDS = 0.1
-LIBRARIES = ("tokengraft", "tokenizers", "numba", "pyarrow", "datasets", "gigabpe", "gigatoken", "sentencepiece")
+LIBRARIES = ("tokengraft", "tokenizers", "numba", "pyarrow", "datasets", "gigabpe", "snaptokens", "sentencepiece")
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,30 @@ def gigatoken(text, out, tokenizer_file):
     Path(out, "documents.json").write_text(json.dumps(len(documents)))
 
 
+def snaptokens(text, out, tokenizer_file):
+    """Its fastest way, which gives flat arrays."""
+    from snaptokens import Tokenizer
+
+    tokenizer, stream, batches = Tokenizer.from_file(tokenizer_file), lines(text), 0
+    while batch := list(islice(stream, 16_384)):
+        batches += bool(tokenizer.encode_batch_flat(batch))
+    Path(out, "batches.json").write_text(json.dumps(batches))
+
+
+def snaptokens_mismatches(text, out, tokenizer_file):
+    """The lines on which its ids are not those of `tokenizers`."""
+    import snaptokens
+    import tokenizers
+
+    texts = list(lines(text))
+    found, wanted = (
+        library.Tokenizer.from_file(tokenizer_file).encode_batch(texts, add_special_tokens=False)
+        for library in (snaptokens, tokenizers)
+    )
+    mismatches = sum(one.ids != other.ids for one, other in zip(found, wanted, strict=True))
+    Path(out, "mismatches.json").write_text(json.dumps(mismatches))
+
+
 def datasets_map(text, out, tokenizer_file, cores):
     """Tokenize, group into blocks, split and save. It calls `tokenizers` itself, to spare it `transformers`."""
     from datasets import load_dataset

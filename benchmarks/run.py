@@ -19,12 +19,13 @@ def arguments() -> argparse.Namespace:
     )
     parser.add_argument("data", type=Path, help="a folder with train/, dev/ and eval/")
     parser.add_argument(
-        "names", nargs="*", metavar="benchmark", help="which to run (default: all but pack-recipe)"
+        "names", nargs="*", metavar="benchmark", help="which to run (default: all but pack-recipe and measuring)"
     )
     parser.add_argument("--repeats", type=int, default=3, help="runs of each row (default: 3)")
     parser.add_argument("--slow-repeats", type=int, default=1, help="runs of the slow rows (default: 1)")
     parser.add_argument("--share", type=float, default=1.0, help="use this share of the text, for a quick look")
     parser.add_argument("--limit", type=float, default=180, help="seconds to give SentencePiece (default: 180)")
+    parser.add_argument("--release", default="4c44af5", metavar="COMMIT", help="for `run` and `measuring` to beat")
     parser.add_argument("--work", type=Path, default=HERE.parent / "runs" / "benchmarks", help="scratch folder")
     options = parser.parse_intermixed_args()
     if unknown := [name for name in options.names if name not in ALL]:
@@ -38,7 +39,7 @@ def main() -> int:
     options = arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the process being timed is stopped too
     data, work = options.data.resolve(), options.work.resolve()
-    bench = Bench(data, work, options.repeats, options.slow_repeats, options.share, options.limit)
+    bench = Bench(data, work, options.repeats, options.slow_repeats, options.share, options.limit, options.release)
     print(f"# Benchmarks\n\n{machine()}\n\nTraining text: {megabytes(bench.text())}, uncompressed.\n", flush=True)
     status = 0
     for benchmark in [ALL[name] for name in options.names] or USUAL:

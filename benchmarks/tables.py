@@ -2,17 +2,17 @@
 
 import importlib.util
 import json
-import shutil
 import sys
 from pathlib import Path
 
-from bench import HERE, Bench, Job, megabytes, ours, peer
+from bench import Bench, Job, megabytes, ours, peer
 from measure import Cost, cores, table
 
 V1_SIZE, V1_CORE, OTHER_SIZES, BPE_SIZE = 200_000, 30_000, (150_000, 250_000), 32_000
 WARM_SIZE = 24_000  # holds the alphabet of many languages
 WORD_CUTS = (50_000, 20_000)
 BASELINES = {"mBERT": "google-bert/bert-base-multilingual-cased", "XLM-R": "FacebookAI/xlm-roberta-base"}
+ENCODER, TRIMMED_SIZE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 60_000
 
 
 def train(bench: Bench) -> str:
@@ -84,11 +84,12 @@ def overhead(bench: Bench) -> str:
 
 
 def pack(bench: Bench) -> str:
-    """Packing with a byte BPE, against bare encoding by gigatoken and `tokenizers` 1.0."""
+    """Packing with a byte BPE, against bare encoding by gigatoken, snaptokens and `tokenizers` 1.0."""
     text, tokenizer = bench.text(), _bpe_tokenizer(bench)
-    costs = {}
-    if importlib.util.find_spec("gigatoken"):
-        costs["gigatoken, encoding only"] = bench.cost("gigatoken", peer("gigatoken", text, tokenizer))
+    job, apart = peer("gigatoken", text, tokenizer), bench.apart("gigatoken==0.10.0")
+    costs = {"gigatoken 0.10.0, encoding only": bench.cost("gigatoken", job, PYTHONPATH=apart)}
+    if importlib.util.find_spec("snaptokens") and _snaptokens_agrees(bench, tokenizer):
+        costs["snaptokens, encoding only"] = bench.cost("snaptokens", peer("snaptokens", text, tokenizer))
     costs["`tokenizers` 1.0, encoding only"] = _bare_cost(bench, "bpe", tokenizer)
     costs["`tokengraft pack`"] = _pack_cost(bench, "pack", tokenizer)
     costs["The same with `pack_format=flat`"] = _pack_cost(bench, "flat", tokenizer, pack_format="flat")
@@ -125,22 +126,50 @@ def pack_growth(bench: Bench) -> str:
     return table("Packing more text", rows)
 
 
-def analysis(bench: Bench) -> str:
-    """The analysis chapter of `bekko-v1`, with mBERT and XLM-R as baselines."""
-    _v1_cost(bench)
-    notebook = HERE.parent / "notebooks" / "05_analysis.ipynb"
+def run(bench: Bench) -> str:
+    """`run balanced` with dev text, evaluation text and two baselines, against an earlier release."""
+    settings = {"eval_data": bench.text("eval"), "baselines": ",".join(BASELINES.values())}
+    small = _balanced(bench, bench.text("dev"), WARM_SIZE, "run", **settings)
+    costs = _against_release(bench, "run", _balanced(bench, command="run", **settings), small)
+    tokenizers = {_tokenizer(bench, name).read_bytes() for name in ("run", "run-released")}
+    note = f"The two tokenizers are {'the same' if len(tokenizers) == 1 else 'DIFFERENT'}."
+    return table(f"A whole run on {megabytes(bench.text())}", costs, note)
 
-    def job(folder: Path) -> list:
-        shutil.copytree(bench.folder("v1") / "out", folder / "out")
-        given = {"out": folder / "out", "eval_data": bench.text("eval"), "baselines": ",".join(BASELINES.values())}
-        options = [part for name, value in given.items() for part in ("-p", name, value)]
-        return [sys.executable, "-m", "papermill", notebook, folder / "analysis.ipynb", *options]
 
-    _warm(bench, "analysis", job)
-    cost = bench.cost("analysis", job)
-    return table(
-        f"Analysing {megabytes(bench.text('eval'))}", [{"": "The notebook, in a new kernel"} | cost.cells()]
-    )
+def measuring(bench: Bench) -> str:
+    """`adapt` of a trimmed encoder, against an earlier release. It needs the `model` extra."""
+    settings = {"languages": "en,de,hi", "keep_tokens": TRIMMED_SIZE, "base_tokenizer": ENCODER}
+    bench.cost("trim", ours("train", "trim", bench.text(), **settings), 1, PYTHONPATH=bench.released())
+
+    def job(**texts: Path) -> Job:
+        given = {"tune_tokens": 0, "cache_dir": bench.folder("trim") / "cache"} | texts
+        options = ["--model", ENCODER, "--out", "out", *(f"--set={key}={value}" for key, value in given.items())]
+        return lambda _: [sys.executable, "-m", "tokengraft", "adapt", bench.folder("trim") / "out", *options]
+
+    whole = job(eval_data=bench.text("eval"), retrieval_data=bench.data / "retrieval")
+    costs = _against_release(bench, "measuring", whole, job())
+    for row, name in zip(costs, ("measuring-released", "measuring"), strict=True):
+        languages = json.loads((bench.folder(name) / "out" / "adaptation.json").read_bytes())["languages"]
+        for figure, heading, digits in (("cosine", "Cosines", 4), ("ndcg_at_10", "nDCG@10", 2)):
+            row[heading] = ", ".join(f"{language[figure]:.{digits}f}" for language in languages)
+    return table(f"Measuring the multilingual MiniLM at {TRIMMED_SIZE:,} tokens, in three languages", costs)
+
+
+def _against_release(bench: Bench, name: str, job: Job, small: Job) -> list[dict[str, str]]:
+    costs = {}
+    sides = {f"Commit {bench.release}": (f"{name}-released", {"PYTHONPATH": bench.released()}), "Now": (name, {})}
+    for label, (own_name, env) in sides.items():
+        bench.cost(f"warm-{own_name}", small, 1, **env)
+        costs[label] = bench.cost(own_name, job, bench.slow_repeats, **env)
+    return _rows(costs, next(iter(costs.values())))
+
+
+def _snaptokens_agrees(bench: Bench, tokenizer: Path) -> bool:
+    bench.cost("snaptokens-ids", peer("snaptokens_mismatches", bench.text("eval"), tokenizer), 1)
+    mismatches = json.loads((bench.folder("snaptokens-ids") / "mismatches.json").read_bytes())
+    if mismatches:
+        print(f"snaptokens is left out: its ids differ on {mismatches:,} evaluation lines.", file=sys.stderr)
+    return not mismatches
 
 
 def _bare_cost(bench: Bench, name: str, tokenizer: Path) -> Cost:
@@ -162,14 +191,11 @@ def _v1(bench: Bench, text: Path | None = None, command: str = "train", **settin
     return ours(command, "bekko-v1", text or bench.text(), **sizes | settings)
 
 
-def _balanced(bench: Bench, text: Path | None = None, size: int | None = None) -> Job:
-    size = size or bench.size(V1_SIZE)
-    settings = {
-        "vocab_size": size,
-        "english_core_size": 1000 if text else bench.size(V1_CORE),
-        "dev_data": bench.text("dev"),
-    }
-    return ours("train", "balanced", text or bench.text(), **settings)
+def _balanced(
+    bench: Bench, text: Path | None = None, size: int | None = None, command: str = "train", **settings: object
+) -> Job:
+    sizes = {"vocab_size": size or bench.size(V1_SIZE), "english_core_size": 1000 if text else bench.size(V1_CORE)}
+    return ours(command, "balanced", text or bench.text(), dev_data=bench.text("dev"), **sizes | settings)
 
 
 def _bpe(bench: Bench, text: Path | None = None, **settings: object) -> Job:
@@ -227,5 +253,5 @@ def _pack_row(bench: Bench, name: str, text: Path) -> dict[str, str]:
     return {"Text": megabytes(text), "Tokens": f"{_packed_tokens(bench, name):,}"} | cost.cells()
 
 
-USUAL = (train, bpe, tenfold, max_words, overhead, pack, pack_others, pack_growth, analysis)
-ALL = {function.__name__.replace("_", "-"): function for function in (*USUAL, pack_recipe)}
+USUAL = (train, bpe, tenfold, max_words, overhead, pack, pack_others, pack_growth, run)
+ALL = {function.__name__.replace("_", "-"): function for function in (*USUAL, pack_recipe, measuring)}

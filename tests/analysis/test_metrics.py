@@ -13,11 +13,13 @@ from tokengraft._analysis.analysis import analyse
 from tokengraft._analysis.bundled import sample_for, whole_sample
 from tokengraft._analysis.metrics import gini, measure_all, metric_rows
 from tokengraft._analysis.text import EvaluationText
+from tokengraft._params import Params
+from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError
 
 
 def rows_of(tokenizers, lines):
-    rows = metric_rows(measure_all(tokenizers, EvaluationText(lines)))
+    rows = metric_rows(measure_all(tokenizers, EvaluationText(lines), Cache()))
     return {(row["tokenizer"], row["language"]): row for row in rows}
 
 
@@ -160,7 +162,7 @@ def test_the_csv_keeps_names_as_text_and_apart(tmp_path):
     for name in ("=1+1", "core"):
         (tmp_path / f"{name}.json").write_bytes(tokenizer.path.read_bytes())
     baselines = [str(tmp_path / "=1+1.json"), str(tmp_path / "core.json")]
-    analyse({"core": tokenizer}, baselines, EvaluationText({"en": ["a"]}), {}).save(tmp_path)
+    analyse({"core": tokenizer}, Params(baselines=baselines), EvaluationText({"en": ["a"]}), {}).save(tmp_path)
     header, *rows = csv.reader((tmp_path / "metrics.csv").read_text(encoding="utf-8").splitlines())
     assert header[:5] == ["tokenizer", "language", "lines", "tokens", "unk_char_share"]
     assert [row[0] for row in rows] == ["core", "'=1+1", "core (2)"]

@@ -8,10 +8,10 @@ from support.trained import ids_of, raw
 
 import tokengraft
 from tokengraft import notebook, show
-from tokengraft._analysis import token_uses
 from tokengraft._analysis.exactness import changed_by_round_trip, numbers_and_indents
 from tokengraft._notebook.run import finished, inputs_of
 from tokengraft._steps.uses import training_uses
+from tokengraft._tokenizer import token_uses
 
 TEXT = {
     "en": made_up_lines("en", 150) + [f"a {number} b" for number in (12, 345, 345, 12, 6789)],
@@ -53,7 +53,7 @@ def test_uses_from_word_counts_are_those_of_encoding_the_text(runs, name, monkey
     inputs, tokenizer = inputs_of(runs[name]), loaded(runs[name])
     assert {id: n for id, n in enumerate(training_uses(inputs, tokenizer).tolist()) if n} == expected
     monkeypatch.setattr(token_uses, "_WORDS_PER_BATCH", 100)  # so that our own encoder takes them
-    uses = token_uses.token_uses(tokenizer, [source.words() for source in inputs.counts.sources]).sum(0)
+    uses = token_uses.token_uses(tokenizer, [source.words() for source in inputs.counts.sources])[0].sum(0)
     assert {id: n for id, n in enumerate(uses.tolist()) if n} == expected
 
 

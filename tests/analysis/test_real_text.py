@@ -6,6 +6,7 @@ from support import needs
 from tokengraft._analysis.metrics import measure_all
 from tokengraft._params import Params
 from tokengraft._steps.evaluation import given_text
+from tokengraft._support.cache import Cache
 
 
 @pytest.mark.slow
@@ -14,7 +15,7 @@ def test_real_news_is_aligned_and_a_hub_model_measures_as_transformers_counts_it
     loaded = needs.hub_tokenizer(name)
     theirs = needs.module("transformers").AutoTokenizer.from_pretrained(name)
     text = given_text(str(folder), Params())
-    (measurement,) = measure_all({name: loaded}, text)
+    (measurement,) = measure_all({name: loaded}, text, Cache())
     assert text.aligned and len(text.lines) == 40
     for language, row in measurement.languages.items():
         lines = gzip.decompress((folder / f"{language}.txt.gz").read_bytes()).decode().split("\n")[:-1]

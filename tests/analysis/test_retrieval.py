@@ -10,6 +10,7 @@ from tokengraft._analysis.analysis import analyse
 from tokengraft._analysis.bundled import whole_sample
 from tokengraft._analysis.retrieval import query_scores, retrieval_rows
 from tokengraft._analysis.text import EvaluationText
+from tokengraft._params import Params
 from tokengraft._tokenizer.encoded import Encoded
 from tokengraft._tokenizer.search import Bm25
 
@@ -60,7 +61,9 @@ def accents(tmp_path):
 
 def test_unaccented_queries_sound_the_alarm_against_the_first_baseline(accents):
     folds, keeps, pairs = accents
-    analysis = analyse({"merged": keeps}, [str(folds.path)], EvaluationText({"fr": ["bék"]}), pairs)
+    analysis = analyse(
+        {"merged": keeps}, Params(baselines=[str(folds.path)]), EvaluationText({"fr": ["bék"]}), pairs
+    )
     (alarm,) = analysis.alarms("merged")
     assert (alarm["queries"], alarm["reference"], alarm["difference"]) == ("unaccented", folds.name, -100)
     assert analysis.alarms(folds.name) == []

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.tiny_tokenizers import saved, spelling_wordpiece, wordpiece
 from tokenizers import Regex, Tokenizer, normalizers
 
-from tokengraft._analysis.spaced import encode_lines, words_of
+from tokengraft._analysis.spaced import encode_lines
 from tokengraft._params import Params
 from tokengraft._text.profiles import named_profile
 from tokengraft._tokenizer.by_word import word_encoder
@@ -37,7 +37,7 @@ def test_words_encoded_once_give_the_lines_own_tokens(loaded, lines):
 
 
 def assert_as_the_library(loaded, lines):
-    ours = encode_lines(loaded, word_encoder(loaded.tokenizer), lines, words_of(lines))
+    ours = encode_lines(loaded, word_encoder(loaded.tokenizer), lines)
     librarys = encode(loaded, lines, loaded.unknown_id)
     assert ours.ids.tolist() == librarys.ids.tolist()
     assert ours.lengths.tolist() == librarys.lengths.tolist()

@@ -181,7 +181,7 @@ def publish_vocabulary(book, tokens, normalizer, byte_level):
     """Give the book a vocabulary of these tokens, with ids from 30,620."""
     raw = Tokenizer(models.BPE({token: 30_620 + place for place, token in enumerate(tokens)}, []))
     raw.normalizer = normalizer
-    spelling = Spelling(raw, byte_level)
+    spelling = Spelling(raw, byte_level, raw.get_vocab())
     frame = pd.DataFrame({"id": list(spelling.tokens), "text": map(spelling.readable, spelling.tokens)})
     frame = frame.assign(uses=0, language=None, script="x", stage="y")
     loaded = SimpleNamespace(tokenizer=raw, byte_level=byte_level)

@@ -58,4 +58,9 @@ def alphabet_of(language: str) -> set[str]:
         in_script = regex.compile("[" + _MIXED.get(script, rf"\p{{scx={script}}}") + "]")
     except regex.error:
         raise InputError(f"The script of {language} is not known. Put its letters in core_alphabet.") from None
-    return {*in_script.findall("".join(map(chr, range(sys.maxunicode)))), "\u200c", "\u200d"}  # and the joiners
+    return {*in_script.findall(_every_character()), "\u200c", "\u200d"}  # and the joiners
+
+
+@cache
+def _every_character() -> str:
+    return "".join(map(chr, range(sys.maxunicode)))

@@ -1,10 +1,11 @@
 """Which new tokens leave the text of a base's own languages split as it was."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import regex
@@ -16,7 +17,7 @@ from tokengraft._params import Params
 from tokengraft._support.errors import InputError
 from tokengraft._text.byte_level import token_bytes
 from tokengraft._text.languages import base_language
-from tokengraft._text.profiles import WORD_START
+from tokengraft._text.profiles import WORD_START, TextProfile
 from tokengraft._text.scripts import SHARED_SCRIPTS, script_of, usual_scripts
 from tokengraft._text.splitting import most_frequent
 from tokengraft._text.words import Words
@@ -97,12 +98,11 @@ class Protection:
 
     @cached_property
     def _in_protected_text(self) -> "_Substrings":
-        counts, limit = Counter[str](), min(_WORDS_PER_LIST, _WORDS_IN_ALL // len(self._related))
-        for code in self._related:
-            counts.update(frequent_words(code, _WORDS_IN_ALL // 2 if code == self.params.core_language else limit))
-            counts.update(dict.fromkeys(regex.findall(r"\w+", " ".join(self.served[code])), _SAMPLE_COUNT))
-        normalizer = self.base.tokenizer.normalizer
-        return _Substrings((normalizer.normalize_str(x) if normalizer else x, n) for x, n in counts.items())
+        most = min(_WORDS_PER_LIST, _WORDS_IN_ALL // len(self._related))
+        limits = [_WORDS_IN_ALL // 2 if code == self.params.core_language else most for code in self._related]
+        samples = [" ".join(self.served[code]) for code in self._related]
+        languages = tuple(zip(self._related, limits, samples, strict=True))
+        return _listed_substrings(languages, json.dumps(self.base.normalizers))
 
     @cached_property
     def _in_new_text(self) -> "_Substrings":
@@ -134,7 +134,7 @@ class _Substrings:
         starts = np.flatnonzero((self._data > 0) & (self._data >> 6 != 2))  # of characters
         keys = np.ndarray(len(self._data) - 7, ">u8", self._data, strides=(1,))[starts].astype(np.uint64)
         order = keys.argsort()
-        self._keys, self._starts = keys[order], starts[order]
+        self._keys, self._starts = keys[order], starts.astype(np.int32)[order]
         self._counts = np.array(counts, np.int64).repeat([len(word) for word in spelled])[self._starts]
 
     def count(self, text: str) -> int:
@@ -144,6 +144,18 @@ class _Substrings:
         for place, byte in enumerate(data[8:], 8):
             rows = rows[self._data[self._starts[rows] + place] == byte]
         return int(self._counts[rows].sum())
+
+
+@lru_cache(maxsize=2)  # a notebook or a sweep asks again
+def _listed_substrings(languages: tuple[tuple[str, int, str], ...], normalizers: str) -> _Substrings:
+    """Each language comes with the number of words to take from its list, and with a sample of its text."""
+    counted: list[tuple[str, int]] = []
+    for code, limit, sample in languages:
+        counted += frequent_words(code, limit).items()
+        counted += dict.fromkeys(regex.findall(r"\w+", sample), _SAMPLE_COUNT).items()
+    steps = json.loads(normalizers)
+    normalizer = TextProfile({"type": "Sequence", "normalizers": steps}, None).library().normalizer
+    return _Substrings(((normalizer.normalize_str(word), n) for word, n in counted) if steps else counted)
 
 
 def frequent_words(language: str, limit: int) -> dict[str, int]:

@@ -1,21 +1,21 @@
 """Cutting a pretrained tokenizer down to what some languages need. The tokens that stay keep their order."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from tokengraft._algorithms.algorithm import Algorithm, Spec
 from tokengraft._learn.alphabet import common_characters, covered_scripts
 from tokengraft._learn.pool import Pool
 from tokengraft._learn.pruning import Damage, removal_order
-from tokengraft._support.progress import bar, working
+from tokengraft._support.progress import working
 from tokengraft._text.scripts import script_of, usual_scripts
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.chat import rendered_chat
 from tokengraft._tokenizer.encoded import ids_of
+from tokengraft._tokenizer.token_uses import token_uses
 
-_BATCH = 50_000
 # Splitting the first token of a word moves a model's output most, so it counts as one more token.
 _TOLL = 1
 # Sentinels and task or language tags, which some bases hold as ordinary pieces. Spare ones may go.
@@ -35,16 +35,8 @@ def order_of_removal(
 
     The letters of the `scripts` stay, as do the `needed` tokens. Without `damage`, a loss counts in tokens.
     """
-    uses, model, weights = Counter[str](), base.tokenizer.model, pool.weights().tolist()
-    starts = Counter[str]()
-    with bar("Counting the base's tokens", len(weights), "word") as progress:
-        for first in range(0, len(weights), _BATCH):
-            words = pool.words.part(first, min(first + _BATCH, len(weights))).texts()
-            for word, weight in zip(words, weights[first : first + _BATCH], strict=True):
-                for place, token in enumerate(model.tokenize(algorithm.spelled(word))):
-                    uses[base.tokens[token.id]] += weight
-                    starts[base.tokens[token.id]] += weight * (not place)
-            progress.update(len(words))
+    [everywhere], at_starts = token_uses(base, [replace(pool.words, counts=pool.weights())])
+    uses = dict(zip(base.tokens, everywhere.tolist(), strict=True))
     with working("Ranking the base's tokens"):
         served = {*scripts, "Common", "Inherited"}
         texts = {
@@ -58,7 +50,7 @@ def order_of_removal(
         fixed, builds = _fixed(base, algorithm, texts, scripts) | needed, algorithm.builds_on_pieces
         if damage:
             return gaps + removal_order(tokens, uses, {}, fixed, algorithm.pieces, builds, damage)
-        tolls = {token: _TOLL * weight for token, weight in starts.items()}
+        tolls = dict(zip(base.tokens, (_TOLL * at_starts).tolist(), strict=True))
         return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, builds)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from tokengraft._analysis.metrics import Measurement, Row, measure_all, metric_rows
 from tokengraft._analysis.retrieval import MEAN, retrieval_rows
 from tokengraft._analysis.text import EvaluationText, public_origin
+from tokengraft._params import Params
+from tokengraft._support.cache import Cache
 from tokengraft._support.files import FORMAT_VERSION, sha256_file, write_csv, write_json
 from tokengraft._support.public import public_label
 from tokengraft._support.wording import counted, named, quoted
@@ -119,7 +121,7 @@ class Analysis:
 
         return replace(
             self,
-            text=replace(self.text, origin=origin),
+            text=self.text.with_origin(origin),
             measurements={
                 names[name]: replace(each, name=names[name]) for name, each in self.measurements.items()
             },
@@ -146,12 +148,12 @@ class Analysis:
 
 
 def analyse(
-    own: Mapping[str, LoadedTokenizer], baselines: list[str], text: EvaluationText, pairs: dict[str, Pairs]
+    own: Mapping[str, LoadedTokenizer], params: Params, text: EvaluationText, pairs: dict[str, Pairs]
 ) -> Analysis:
     """Retrieval is judged against the first baseline, or else against the first of our `own`."""
-    tokenizers = with_others(own, baselines)
-    measurements = {measurement.name: measurement for measurement in measure_all(tokenizers, text)}
-    reference = list(tokenizers)[len(own) if baselines else 0]
+    tokenizers = with_others(own, params.baselines)
+    measurements = {each.name: each for each in measure_all(tokenizers, text, Cache(params.cache_dir))}
+    reference = list(tokenizers)[len(own) if params.baselines else 0]
     retrieval = retrieval_rows(tokenizers, pairs, reference) if pairs else []
     return Analysis(text, measurements, retrieval, list(text.lines))
 

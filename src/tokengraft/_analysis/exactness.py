@@ -11,12 +11,9 @@ _DIGIT = re.compile("[0-9]").search
 _CONTEXT = 12  # characters on each side of a difference
 
 
-def changed_by_round_trip(
-    tokenizer: LoadedTokenizer, texts: list[str], rows: list[list[int]] | None = None
-) -> list[tuple[str, str]]:
-    """The texts that decode to something else, each with what it becomes. `rows` are their ids, if at hand."""
-    rows = rows or ids_of(tokenizer.tokenizer, texts)
-    decoded = tokenizer.tokenizer.decode_batch(rows, skip_special_tokens=False)
+def changed_by_round_trip(tokenizer: LoadedTokenizer, texts: list[str]) -> list[tuple[str, str]]:
+    """The texts that decode to something else, each with what it becomes."""
+    decoded = tokenizer.tokenizer.decode_batch(ids_of(tokenizer.tokenizer, texts), skip_special_tokens=False)
     return [(text, back) for text, back in zip(texts, decoded, strict=True) if text != back]
 
 
@@ -33,7 +30,9 @@ def around_difference(text: str, other: str) -> tuple[str, str]:
 def numbers_and_indents(tokenizer: LoadedTokenizer) -> dict[str, int]:
     """The figures that the manual's page on metrics defines, by their headings."""
     spelling = tokenizer.spelling
-    numeric = {id: token for id, token in spelling.tokens.items() if _DIGIT(token) and id not in spelling.added}
+    numeric = {
+        tokenizer.ids[token]: token for token in filter(_DIGIT, tokenizer.ids) if token not in tokenizer.added
+    }
     digits = {id: sum(map(spelling.utf8(id, token).count, b"0123456789")) for id, token in numeric.items()}
     numbers = encode(tokenizer, [f"a {number}" for number in range(1000)]).lines()
     whole = sum(any(digits.get(id) == len(str(n)) for id in ids.tolist()) for n, ids in enumerate(numbers))

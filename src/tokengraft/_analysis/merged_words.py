@@ -1,14 +1,13 @@
 """Different words that a normalizer makes the same, so that no model can tell them apart."""
 
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from string import ascii_lowercase
 
-import numpy as np
 import regex
 
-from tokengraft._analysis.spaced import SpacedText
 from tokengraft._tokenizer import LoadedTokenizer
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
@@ -55,11 +54,12 @@ def confused_pairs(tokenizer: LoadedTokenizer, scripts: set[str]) -> list[tuple[
     return [pair for pair in pairs if len(set(_normal_forms(tokenizer, list(pair)))) == 1]
 
 
-def letter_runs(words: SpacedText) -> dict[str, int]:
+def letter_runs(lines: list[str]) -> dict[str, int]:
     """Words are counted in lower case and NFC: `The` and `the` are one word to begin with."""
     counts: dict[str, int] = {}
-    lowered = " ".join(words.distinct).replace("İ", "i").lower().split(" ")
-    for word, count in zip(map(_composed, lowered), np.bincount(words.running).tolist(), strict=True):
+    words = Counter(" ".join(lines).split(" "))
+    lowered = " ".join(words).replace("İ", "i").lower().split(" ")
+    for word, count in zip(map(_composed, lowered), words.values(), strict=True):
         for run in (word,) if word.isalpha() else _WORD.findall(word):
             counts[run] = counts.get(run, 0) + count
     return counts

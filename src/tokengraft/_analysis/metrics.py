@@ -1,65 +1,45 @@
 """Every metric of a tokenizer on evaluation text. The manual's page on metrics defines them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tokengraft._analysis.merged_words import MergedWords, letter_runs, merged_words
-from tokengraft._analysis.reachability import unreachable
-from tokengraft._analysis.spaced import encode_lines, words_of
+from tokengraft._analysis.reading import Reading, reading_of
 from tokengraft._analysis.text import EvaluationText
-from tokengraft._support.parallel import ordered_map
+from tokengraft._support.cache import Cache
 from tokengraft._support.process import collector_paused
-from tokengraft._support.progress import bar, working
+from tokengraft._support.progress import bar
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.by_word import WordEncoder, word_encoder
-from tokengraft._tokenizer.encoded import Encoded, encode
-from tokengraft._tokenizer.spelling import BYTES
 
 Row = dict[str, Any]  # column -> value; None where a metric does not apply
 RENYI_ORDER = 2.5
-_BULK_CHARACTERS = 500_000  # less text does not repay building our encoder
 
 
 @dataclass(frozen=True, repr=False)
-class Measurement:
+class Measurement(Reading):
     name: str
     tokenizer: LoadedTokenizer
-    encoded: dict[str, Encoded]  # by language, like the next two
-    merged_words: dict[str, MergedWords]
     languages: dict[str, Row] = field(default_factory=dict)
     overall: Row = field(default_factory=dict)
-    scripts: Counter[str] = field(default_factory=Counter)  # tokens of the vocabulary in each script
-    used_scripts: Counter[str] = field(default_factory=Counter)  # those of them that the text uses
-    unreachable: list[int] = field(default_factory=list)
 
 
 @collector_paused()
-def measure_all(tokenizers: Mapping[str, LoadedTokenizer], text: EvaluationText) -> list[Measurement]:
-    """Measure each tokenizer. Changed lines are counted against the first."""
-    bulk = sum(size.characters for size in text.sizes.values()) >= _BULK_CHARACTERS
-    encoders = {name: (x, word_encoder(x.tokenizer, x.model) if bulk else None) for name, x in tokenizers.items()}
-    task = partial(_read_language, encoders)
-    results = {}
-    with bar("Measuring", len(text.lines), "language") as progress:
-        # One thread encodes while the other runs Python.
-        for language, result in zip(text.lines, ordered_map(task, text.lines.values(), workers=2), strict=True):
-            results[language] = result
-            progress.update()
+def measure_all(
+    tokenizers: Mapping[str, LoadedTokenizer], text: EvaluationText, cache: Cache
+) -> list[Measurement]:
+    """Changed lines are counted against the first tokenizer."""
     measurements: list[Measurement] = []
-    for name, tokenizer in tokenizers.items():
-        encoded = {language: result[name][0] for language, result in results.items()}
-        merged = {language: result[name][1] for language, result in results.items()}
-        measurement = Measurement(name, tokenizer, encoded, merged)
-        with working(f"Going through the vocabulary of {name}"):
+    with bar("Measuring", len(tokenizers), "tokenizer") as progress:
+        for name, tokenizer in tokenizers.items():
+            reading = reading_of(tokenizer, text, cache)
+            measurement = Measurement(name=name, tokenizer=tokenizer, **vars(reading))
             _add_language_figures(measurement, text)
             _add_changes(measurement, measurements[0] if measurements else None)
-            _add_overall_figures(measurement, text, encoders[name][1])
-        measurements.append(measurement)
+            _add_overall_figures(measurement, text)
+            measurements.append(measurement)
+            progress.update()
     return measurements
 
 
@@ -100,22 +80,6 @@ def renyi_efficiency(counts: np.ndarray, vocab_size: int) -> float | None:
     return abs(float(entropy / np.log(vocab_size)))
 
 
-def _read_language(
-    tokenizers: dict[str, tuple[LoadedTokenizer, WordEncoder | None]], lines: list[str]
-) -> dict[str, tuple[Encoded, MergedWords]]:
-    lines = [line if line.strip() else "" for line in lines]
-    words, results = words_of(lines), {}
-    runs = letter_runs(words) if any(x.normalizers for x, _ in tokenizers.values()) else {}
-    merged: dict[str, MergedWords] = {}  # shared by tokenizers with the same normalizer
-    for name, (tokenizer, encoder) in tokenizers.items():
-        unknown = tokenizer.unknown_id
-        encoded = encode_lines(tokenizer, encoder, lines, words) if encoder else encode(tokenizer, lines, unknown)
-        if (normalizer := repr(tokenizer.normalizers)) not in merged:
-            merged[normalizer] = merged_words(tokenizer, runs)
-        results[name] = encoded, merged[normalizer]
-    return results
-
-
 def _ratio(numerator: float, denominator: float | None) -> float | None:
     return numerator / denominator if denominator else None
 
@@ -128,7 +92,6 @@ def _shared_tokens(measurement: Measurement, text: EvaluationText) -> dict[str, 
 def _add_language_figures(measurement: Measurement, text: EvaluationText) -> None:
     shared = _shared_tokens(measurement, text)
     english = shared.get(text.english or "")
-    parts = [id for id, script in measurement.tokenizer.spelling.scripts.items() if script == BYTES]
     for language, encoded in measurement.encoded.items():
         size, tokens = text.sizes[language], len(encoded.ids)
         measurement.languages[language] = {
@@ -142,7 +105,7 @@ def _add_language_figures(measurement: Measurement, text: EvaluationText) -> Non
             "premium_over_english": _ratio(shared[language], english) if language in shared else None,
             "merged_word_share": measurement.merged_words[language].share,
             "merged_word_examples": "; ".join(map("/".join, measurement.merged_words[language].examples)),
-            "partial_token_share": _ratio(int(np.isin(encoded.ids, parts).sum()), tokens),
+            "partial_token_share": _ratio(int(np.isin(encoded.ids, measurement.partial).sum()), tokens),
         }
 
 
@@ -152,9 +115,9 @@ def _add_changes(measurement: Measurement, reference: Measurement | None) -> Non
         row["changed_lines"] = row["longer_lines"] = None
     if reference is None:
         return
-    tokens, id_of = reference.tokenizer.spelling.tokens, measurement.tokenizer.tokenizer.token_to_id
+    tokens, id_of = reference.tokenizer.spelling.tokens, measurement.tokenizer.ids
     new_ids = np.full(max(tokens, default=0) + 1, -1, np.int32)
-    new_ids[list(tokens)] = [-1 if id is None else id for id in map(id_of, tokens.values())]
+    new_ids[list(tokens)] = [id_of.get(token, -1) for token in tokens.values()]
     for language, new in measurement.encoded.items():
         old = reference.encoded[language]
         as_long = old.lengths == new.lengths
@@ -166,22 +129,15 @@ def _add_changes(measurement: Measurement, reference: Measurement | None) -> Non
         }
 
 
-def _add_overall_figures(measurement: Measurement, text: EvaluationText, encoder: WordEncoder | None) -> None:
-    spelling, rows = measurement.tokenizer.spelling, measurement.languages
+def _add_overall_figures(measurement: Measurement, text: EvaluationText) -> None:
+    rows, size = measurement.languages, len(measurement.tokenizer.ids)
     counts = np.bincount(np.concatenate([encoded.ids for encoded in measurement.encoded.values()]))
-    used = set(np.flatnonzero(counts).tolist())
-    unused = [id for id in spelling.tokens if id not in used and id not in spelling.added]
-    # The 256 single bytes are there in case: UTF-8 never uses some, and a letter of the alphabet hides others.
-    unused_text = [id for id in unused if not spelling.is_byte(spelling.tokens[id])]
-    measurement.unreachable.extend(unreachable(measurement.tokenizer, unused_text, encoder))
-    measurement.scripts.update(spelling.scripts.values())
-    measurement.used_scripts.update(spelling.scripts[id] for id in used)
     measurement.overall.update(
-        vocab_size=len(spelling.tokens),
+        vocab_size=size,
         mean_tokens_per_line=float(np.mean([row["tokens_per_line"] for row in rows.values()])),
         gini=gini(list(_shared_tokens(measurement, text).values())) if text.parallel else None,
-        renyi_efficiency=renyi_efficiency(counts, len(spelling.tokens)),
-        unused_tokens=len(unused),
+        renyi_efficiency=renyi_efficiency(counts, size),
+        unused_tokens=measurement.unused,
         unreachable_tokens=len(measurement.unreachable),
         english_changed_lines=rows.get(text.english or "", {}).get("changed_lines"),
     )

@@ -1,11 +1,12 @@
 """Encoding evaluation text by its distinct words, and counting the characters that unknown tokens cover."""
 
-from dataclasses import dataclass
-from itertools import compress, count
+from itertools import compress
 
 import numpy as np
 
+from tokengraft._text.spans import between_spaces
 from tokengraft._text.texts import Texts
+from tokengraft._text.words import Words
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.by_word import WordEncoder
 from tokengraft._tokenizer.encoded import Encoded, covered, encode, encodings
@@ -14,32 +15,15 @@ from tokengraft._tokenizer.rows import Rows
 _WORDS_PER_TEXT = 32
 
 
-@dataclass(frozen=True)
-class SpacedText:
-    """Lines cut at spaces."""
-
-    distinct: list[str]
-    running: np.ndarray  # for each word of the text, its place in `distinct`
-    line_starts: np.ndarray  # places in `running`. Even an empty line has a word, which is empty.
-
-
-def words_of(lines: list[str]) -> SpacedText:
-    running = " ".join(lines).split(" ")
-    places = dict(zip(dict.fromkeys(running), count()))
-    sizes = np.array([line.count(" ") + 1 for line in lines])
-    return SpacedText(
-        list(places), np.fromiter(map(places.__getitem__, running), np.int32), sizes.cumsum() - sizes
-    )
-
-
-def encode_lines(tokenizer: LoadedTokenizer, encoder: WordEncoder, lines: list[str], words: SpacedText) -> Encoded:
+def encode_lines(tokenizer: LoadedTokenizer, encoder: WordEncoder, lines: list[str]) -> Encoded:
     """The same as `encode` gives. Only the library knows what an unknown token covers, so it sees those parts."""
     unknown, lost = tokenizer.unknown_id, 0
-    rows, declined = encoder(Texts.from_texts(lines))
+    texts = Texts.from_texts(lines)
+    rows, declined = encoder(texts)
     if unknown is not None and (lossy := rows.holding(unknown) & ~declined).any():
         if encoder.stops_at_spaces:
-            running = words.running[lossy.repeat(np.diff(words.line_starts, append=len(words.running)))]
-            lost = _lost_in_words(tokenizer, encoder, words.distinct, np.bincount(running), unknown)
+            counted = Words(texts.data, texts.offsets, np.ones(len(texts), np.int64)).take(np.flatnonzero(lossy))
+            lost = _lost_in_words(tokenizer, encoder, between_spaces(counted), unknown)
         else:
             declined |= lossy
     rest = encode(tokenizer, list(compress(lines, declined)), unknown)
@@ -47,12 +31,9 @@ def encode_lines(tokenizer: LoadedTokenizer, encoder: WordEncoder, lines: list[s
     return Encoded(rows.ids, rows.lengths, lost + rest.lost_characters)
 
 
-def _lost_in_words(
-    tokenizer: LoadedTokenizer, encoder: WordEncoder, words: list[str], counts: np.ndarray, unknown: int
-) -> int:
-    words, counts = list(compress(words, counts)), counts[counts > 0]
-    lossy = encoder(Texts.from_texts(words))[0].holding(unknown)
-    words, counts, lost = list(compress(words, lossy)), counts[lossy], 0
+def _lost_in_words(tokenizer: LoadedTokenizer, encoder: WordEncoder, distinct: Words, unknown: int) -> int:
+    lossy = distinct.take(np.flatnonzero(encoder(distinct)[0].holding(unknown)))
+    words, counts, lost = lossy.texts(), lossy.counts, 0
     firsts = range(0, len(words), _WORDS_PER_TEXT)
     texts = [" ".join(words[first : first + _WORDS_PER_TEXT]) for first in firsts]
     for first, encoding in zip(firsts, encodings(tokenizer, texts, with_offsets=True), strict=True):

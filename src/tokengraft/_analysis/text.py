@@ -1,12 +1,16 @@
 """Evaluation text, and the facts about it that no tokenizer changes."""
 
+import copy
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import xxhash
 
+from tokengraft._analysis.merged_words import letter_runs
 from tokengraft._support.wording import named
 from tokengraft._text.alignment import aligned_rows, parallel_languages
 from tokengraft._text.languages import base_language
@@ -36,6 +40,20 @@ class EvaluationText:
     @cached_property
     def sizes(self) -> dict[str, TextSize]:
         return {language: _size(lines) for language, lines in self.lines.items()}
+
+    def with_origin(self, origin: str) -> "EvaluationText":
+        """A copy that keeps what has been worked out."""
+        other = copy.copy(self)
+        vars(other)["origin"] = origin
+        return other
+
+    @cached_property
+    def checksum(self) -> str:
+        return xxhash.xxh3_128_hexdigest(json.dumps(self.lines).encode())
+
+    @cached_property
+    def letter_runs(self) -> dict[str, dict[str, int]]:
+        return {language: letter_runs(lines) for language, lines in self.lines.items()}
 
     @cached_property
     def parallel(self) -> list[str]:

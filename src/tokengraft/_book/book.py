@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import nbformat
@@ -62,9 +62,12 @@ class Book:
         self._add({"index.ipynb": notebook})
 
     def build(self, folder: Path) -> None:
-        """Write the site to `folder`. Any warning is an error."""
+        """Wait for the site, which adding to the book has started, and write it to `folder`.
+
+        Any warning is an error.
+        """
         with working("Building the book"):
-            log = self._builder.communicate(b"build\n")[0].decode(errors="replace")
+            log = self._builder.communicate()[0].decode(errors="replace")
         if self._builder.returncode:
             log = re.sub(r"\x1b\[[0-9;]*m", "", log).replace(f"{self._source}{os.sep}", "")
             problems = [line for line in log.splitlines() if re.search("WARNING|ERROR|CRITICAL", line)]
@@ -85,6 +88,9 @@ class Book:
                 if cell.cell_type == "markdown":
                     cell.source = _relink(cell.source, absent)
             nbformat.write(notebook, self._source / name)
+        assert self._builder.stdin
+        with suppress(BrokenPipeError):  # `build` tells why the builder has ended
+            os.write(self._builder.stdin.fileno(), b"build\n")
 
 
 @contextmanager

@@ -194,4 +194,4 @@ def _write_archive(site: Site, name: str, files: dict[str, bytes]) -> None:
         for file, content in sorted(files.items()):
             entry = ZipInfo(f"{name}/{file}")  # with a fixed date
             entry.external_attr = 0o644 << 16
-            archive.writestr(entry, content, ZIP_DEFLATED)
+            archive.writestr(entry, content, ZIP_DEFLATED, compresslevel=3)

@@ -21,6 +21,7 @@ from papermill.engines import Engine, papermill_engines
 from tokengraft._book.kernel import Kernel, new_kernel
 from tokengraft._support.errors import InputError, RunError
 from tokengraft._support.files import write_text
+from tokengraft._support.pictures import Draw, drawing
 from tokengraft._support.progress import PROGRESS_KEY, Relay, bar, say
 
 _TERMINAL_COLOR = re.compile(r"\x1b\[[0-9;]*m")
@@ -42,12 +43,14 @@ def read_notebook(path: Path) -> NotebookNode:
         raise InputError(f"{path} is not a notebook that Jupyter can open. Mend it or move it away.") from error
 
 
-def execute(paths: list[Path], parameters: dict[str, Any], environment: dict[str, str]) -> dict[str, NotebookNode]:
+def execute(
+    paths: list[Path], parameters: dict[str, Any], environment: dict[str, str], after_first: Callable[[], None]
+) -> dict[str, NotebookNode]:
     """Run the notebooks in order, and return the executed copies by file name."""
     notebooks = {path.name: read_notebook(path) for path in paths}
     # papermill works on a thread of its own, so that Ctrl-C never lands inside its event loop.
     with new_kernel() as kernel, ThreadPoolExecutor(1) as thread:
-        task = thread.submit(_execute_all, notebooks, parameters, kernel, environment)
+        task = thread.submit(_execute_all, notebooks, parameters, kernel, environment, after_first)
         try:
             return task.result()
         except KeyboardInterrupt as interrupt:
@@ -77,17 +80,24 @@ def _abort(task: Future[Any], kernel: Kernel) -> BaseException | None:
 
 
 def _execute_all(
-    notebooks: dict[str, NotebookNode], parameters: dict[str, Any], kernel: Kernel, environment: dict[str, str]
+    notebooks: dict[str, NotebookNode],
+    parameters: dict[str, Any],
+    kernel: Kernel,
+    environment: dict[str, str],
+    after_first: Callable[[], None],
 ) -> dict[str, NotebookNode]:
     log = logging.getLogger("papermill")
     was_disabled, log.disabled = log.disabled, True  # what it would log is raised, or needs no action
     try:
         kernel.start(environment)
         executed = {}
-        for number, (name, notebook) in enumerate(notebooks.items(), start=1):
-            label, started = f"[{number}/{len(notebooks)}] {name}", time.monotonic()
-            executed[name] = _execute_one(name, notebook, parameters, kernel, label)
-            say(f"{label}: {time.monotonic() - started:.0f} s")
+        with drawing() as draw:
+            for number, (name, notebook) in enumerate(notebooks.items(), start=1):
+                label, started = f"[{number}/{len(notebooks)}] {name}", time.monotonic()
+                executed[name] = _execute_one(name, notebook, parameters, kernel, label, draw)
+                say(f"{label}: {time.monotonic() - started:.0f} s")
+                if number == 1:
+                    after_first()
         return executed
     finally:
         kernel.stop()
@@ -95,7 +105,7 @@ def _execute_all(
 
 
 def _execute_one(
-    name: str, notebook: NotebookNode, parameters: dict[str, Any], kernel: Kernel, label: str
+    name: str, notebook: NotebookNode, parameters: dict[str, Any], kernel: Kernel, label: str, draw: Draw
 ) -> NotebookNode:
     copies = [notebook]  # papermill works on a copy, which the engine adds here
     cells = sum(cell.cell_type == "code" and bool(cell.source.strip()) for cell in notebook.cells)
@@ -112,6 +122,7 @@ def _execute_one(
                 progress_bar=False,
                 kernel=kernel,
                 relay=relay,
+                draw=draw,
                 on_copy=copies.append,
                 on_cell_executed=lambda **cell: progress.update(1),
             )
@@ -133,11 +144,15 @@ def _explain(name: str, error: papermill.PapermillExecutionError) -> Exception:
 
 class _Client(PapermillNotebookClient):
     relay: Relay
+    draw: Draw
 
     def process_message(self, message: dict[str, Any], *arguments: Any) -> Any:
         if report := (message["content"].get("metadata") or {}).get(PROGRESS_KEY):
             return self.relay.show(report)
-        return super().process_message(message, *arguments)
+        output = super().process_message(message, *arguments)
+        if output and "data" in output:
+            self.draw(output.data)
+        return output
 
 
 class _Engine(Engine):
@@ -151,6 +166,7 @@ class _Engine(Engine):
         *,
         kernel: Kernel,
         relay: Relay,
+        draw: Draw,
         on_copy: Callable[[NotebookNode], None],
         on_cell_executed: Callable[..., None],
         **unused: Any,
@@ -163,7 +179,7 @@ class _Engine(Engine):
             iopub_timeout=120,
             on_cell_executed=on_cell_executed,
         )
-        client.kc, client.relay = kernel.client, relay
+        client.kc, client.relay, client.draw = kernel.client, relay, draw
         client.execute()
 
 

@@ -37,7 +37,6 @@ def add_run(book: Book, run: RunFolder, executed: dict[str, NotebookNode], folde
         chapters.pop("03_extension.ipynb", None)  # it has nothing to tell
     if params.publish_tokenizer:
         write_downloads(site, model_card(site))
-        live_pages.write_data(site)
     for notebook in chapters.values():
         replace_verdict(notebook, site.findings)
         if params.publish_tokenizer:
@@ -47,6 +46,8 @@ def add_run(book: Book, run: RunFolder, executed: dict[str, NotebookNode], folde
         if product := site.product(stage):
             add_before_snippet(chapters[f"{stage.notebook}.ipynb"], stage.name, product_files(site, product))
     book.add_run(chapters, run_summary(site), live_pages.pages_of(site))
+    if params.publish_tokenizer:
+        live_pages.write_data(site)  # while the pages are built
     record = {"format_version": FORMAT_VERSION, "tokenizer_sha256": site.manifest["tokenizer_sha256"]}
     write_json(folder / BOOK_RECORD, record)
 

@@ -10,7 +10,6 @@ from tokengraft._commands.given import Place
 from tokengraft._pipeline.freshness import changes, require_fresh
 from tokengraft._pipeline.stages import ANALYSIS, PACKED, PRODUCTS
 from tokengraft._runs.folder import open_finished
-from tokengraft._steps.evaluation import check_inputs
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import remove
 from tokengraft._support.ledger import LEDGER, check_replaceable
@@ -27,7 +26,6 @@ def book(run: Place) -> Path:
         require_fresh(finished)
         if changed := changed_files(finished.tokenizer_folder, finished.manifest()):
             raise InputError(f"{finished.tokenizer_folder / changed[0]} was changed by hand. Run 04_merge again.")
-        check_inputs(finished.params)
         check_replaceable(out / "book", ["index.html"])
         made = [stage for stage in PRODUCTS if (out / stage.name / LEDGER).is_file()]
         if any(source.wordfreq for source in finished.params.sources):  # a dataset there is of other text

@@ -8,7 +8,6 @@ from tokengraft._commands.given import Place, recipe_and_folder
 from tokengraft._notebook.draft import Draft
 from tokengraft._pipeline import runner
 from tokengraft._runs.folder import open_finished
-from tokengraft._steps.evaluation import check_inputs
 from tokengraft._support.errors import InputError
 from tokengraft._support.output import publishing
 
@@ -17,7 +16,6 @@ def run(recipe: Place = "demo", *, out: Place | None = None, **parameters: Any) 
     """Like `train`, but execute the notebooks, analyse the result and build the book."""
     params, folder = recipe_and_folder(recipe, out, parameters)
     check_manual()
-    check_inputs(params)
     if params.pack and any(source.wordfreq for source in params.sources):
         raise InputError(
             "pack needs running text, and this recipe has word lists. Give --data, or set pack=false."

@@ -1,7 +1,6 @@
 """What a stored source is like: its lengths, its scripts, its repeats, and the evaluation lines it contains."""
 
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,11 +8,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from tokengraft._corpus.stored import StoredSource
 from tokengraft._support.cache import Cache
-from tokengraft._support.files import fingerprint
 from tokengraft._support.limits import MAX_DOCUMENT_BYTES
+from tokengraft._support.parallel import ordered_map
 from tokengraft._text.scripts import SHARED_SCRIPTS, script_of, usual_scripts
 from tokengraft._text.texts import Texts
 
@@ -21,7 +21,6 @@ _SAMPLE_BYTES, _SAMPLE_DOCUMENTS = 2**18, 2000
 MIN_SHARED_BYTES = 20  # a shorter line, such as "Thank you.", is in two texts by chance
 _VERSION = 1
 _KEPT_HASHES = 2**20
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it spreads values without merging any
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,19 @@ class SourceStatistics:
 
 
 def corpus_statistics(
-    sources: Iterable[StoredSource], evaluation_lines: Iterable[str], cache: Cache
+    sources: Iterable[StoredSource], evaluation_lines: Iterable[str], cache: Cache, workers: int | None = None
 ) -> Iterable[SourceStatistics]:
     """One cached pass over each source, a shard at a time."""
-    lines = {encoded for line in evaluation_lines if len(encoded := line.encode().strip()) >= MIN_SHARED_BYTES}
-    lines_hash = fingerprint(sorted(line.decode() for line in lines))
-    for source in sources:
-        inputs = {
-            "source": source.sha256,
-            "lines": None if source.frequencies else lines_hash,
-            "version": _VERSION,
-        }
-        entry = cache.get("statistics", inputs, lambda _, source=source: _measure(source, source.shards(), lines))  # type: ignore[misc]
-        yield SourceStatistics(source, **entry.facts)
+    stripped = (line.encode().strip() for line in evaluation_lines)
+    lines = {line for line in stripped if len(line) >= MIN_SHARED_BYTES}
+    lines_hash = xxhash.xxh3_128_hexdigest(b"\0".join(sorted(lines)))
+
+    def statistics(source: StoredSource) -> SourceStatistics:
+        key = {"source": source.sha256, "lines": None if source.frequencies else lines_hash, "version": _VERSION}
+        entry = cache.get("statistics", key, lambda _: _measure(source, source.shards(), lines))
+        return SourceStatistics(source, **entry.facts)
+
+    return ordered_map(statistics, sources, workers)
 
 
 def sampled_statistics(source: StoredSource) -> SourceStatistics:
@@ -85,8 +84,8 @@ class DistinctCount:
         self.most, self.halvings, self.hashes = most, 0, np.zeros(0, np.uint64)
 
     def add(self, documents: list[bytes]) -> None:
-        checksums, lengths = (np.fromiter(map(f, documents), np.uint64, len(documents)) for f in (zlib.crc32, len))
-        hashes = np.concatenate([self.hashes, self._sampled((lengths << np.uint64(32) | checksums) * _MIXER)])
+        added = np.fromiter(map(xxhash.xxh3_64_intdigest, documents), np.uint64, len(documents))
+        hashes = np.concatenate([self.hashes, self._sampled(added)])
         hashes.sort()
         self.hashes = np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))  # far faster than `np.unique`
         while len(self.hashes) > self.most:
@@ -112,11 +111,10 @@ def _measure(source: StoredSource, shards: Iterable[Texts], evaluation_lines: se
             continue
         documents = shard.documents()
         distinct.add(documents)
-        shared |= evaluation_lines.intersection(map(bytes.strip, documents))
-        if (shard.data == ord("\n")).any():
-            shared |= evaluation_lines.intersection(
-                line.strip() for text in documents for line in text.split(b"\n")
-            )
+        if evaluation_lines:
+            shared |= evaluation_lines.intersection(map(bytes.strip, documents))
+        if evaluation_lines and (shard.data == ord("\n")).any():
+            shared |= evaluation_lines.intersection(map(bytes.strip, b"\n".join(documents).split(b"\n")))
     return {
         "lengths": lengths.tolist(),
         "scripts": {script: count / letters.total() for script, count in letters.most_common()},
@@ -131,12 +129,14 @@ def script_mix(shard: Texts) -> Counter[str]:
     picked = range(0, len(shard), step)
     room = _SAMPLE_BYTES // len(picked)
     starts, ends = shard.offsets[:-1:step].tolist(), shard.offsets[1::step].tolist()
-    sample = b"".join(shard.data[a : min(b, a + room)].tobytes() for a, b in zip(starts, ends, strict=True))
-    points = np.frombuffer(sample.decode(errors="ignore").encode("utf-32-le"), np.uint32)
+    data = shard.data.data
+    sample = b"".join([data[start : min(end, start + room)] for start, end in zip(starts, ends, strict=True)])
+    counts = np.bincount(np.frombuffer(sample.decode(errors="ignore").encode("utf-32-le"), np.uint32))
     mix: Counter[str] = Counter()
-    for point, count in zip(*(array.tolist() for array in np.unique(points, return_counts=True)), strict=True):
-        if (script := script_of(chr(point))) not in SHARED_SCRIPTS:
-            mix[script] += count
+    for point in np.flatnonzero(counts).tolist():
+        script = script_of(chr(point))
+        if script not in SHARED_SCRIPTS:
+            mix[script] += int(counts[point])
     return mix
 
 

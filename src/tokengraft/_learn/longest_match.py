@@ -6,6 +6,7 @@ encoder's next token is that candidate's longest chosen prefix, which a table gi
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import pairwise, repeat
 from typing import NamedTuple
 
@@ -79,7 +80,7 @@ class Matcher:
             _add_savings(matches.longest, offsets, weights[words], steps, own, tokens[words], room)
             return own[:, _SAVING]
 
-        return np.sum(list(ordered_map(savings, self._parts(matches), self._workers)), axis=0)[:-1], tokens
+        return reduce(np.add, ordered_map(savings, self._parts(matches), self._workers))[:-1], tokens
 
     def _parts(self, matches: Matches) -> list[tuple[int, int]]:
         """Stretches of words with about equally many characters, one for each worker."""

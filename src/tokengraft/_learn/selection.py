@@ -5,6 +5,8 @@ prices everything again, and drops as many that save the least. Tokens stand in 
 holds only while few others change, and the rounds shrink.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from tokengraft._learn.fairness import Fairness
@@ -31,7 +33,7 @@ def select_tokens(
     fairness: Fairness | None = None,
 ) -> Vocabulary:
     """`size` candidates, their alphabet among them. `matcher` holds the core's tokens, then the candidates."""
-    fixed = np.array([True] * len(core) + [count == 0 for count in candidates.counts])
+    fixed = np.append(np.ones(len(core), bool), np.array(candidates.counts) == 0)
     chosen = np.arange(len(fixed)) < len(core) + size
     free, factors = len(core) + size - int(fixed.sum()), pool.factors
     rounds = len(_ROUNDS) + (len(_ROUNDS_WITH_DEV) if dev else 0)
@@ -59,11 +61,23 @@ def select_tokens(
 
 def _exchange(matcher: Matcher, texts: list[_Text], chosen: np.ndarray, fixed: np.ndarray, most: int) -> None:
     def savings() -> np.ndarray:
-        return np.sum([matcher.price(matches, weights, chosen)[0] for matches, weights in texts], axis=0)
+        return reduce(np.add, (matcher.price(matches, weights, chosen)[0] for matches, weights in texts))
 
     gains = savings()
     useful = np.flatnonzero(~chosen & (gains > 0))
-    added = useful[np.argsort(-gains[useful], kind="stable")[:most]]
+    added = useful[_lowest(-gains[useful], most)]
     chosen[added] = True
     latest_first = np.flatnonzero(chosen & ~fixed)[::-1]
-    chosen[latest_first[np.argsort(savings()[latest_first], kind="stable")[: len(added)]]] = False
+    chosen[latest_first[_lowest(savings()[latest_first], len(added))]] = False
+
+
+def _lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the lowest values. Among equals, the earlier are taken.
+
+    >>> _lowest(np.array([5, 1, 5, 0, 5]), 3).tolist()
+    [1, 3, 0]
+    """
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)))
+    last = np.partition(values, count - 1)[count - 1]
+    return np.append(np.flatnonzero(values < last), np.flatnonzero(values == last))[:count]

@@ -78,7 +78,7 @@ def open_comparison(namespace: Mapping[str, Any]) -> Comparison:
 def measure_comparison(comparison: Comparison) -> Analysis:
     """Measure every tokenizer, and write the figures to `analysis` in the output folder."""
     params, out = comparison.params, comparison.out
-    analysis = analyse(comparison.tokenizers, params.baselines, comparison.text, retrieval_pairs(params))
+    analysis = analyse(comparison.tokenizers, params, comparison.text, retrieval_pairs(params))
     analysis.focus, analysis.swept = comparison.focus, list(comparison.tokenizers) if comparison.swept else []
     analysis.findings = ranking(analysis)
     with publishing(Path(os.environ.get(STAGING_VARIABLE) or out)) as output:

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
+import xxhash
 from tokenizers import Tokenizer
 
 from tokengraft._pack.chats import ChatEncoder, ChatFormat, chat_format
@@ -41,7 +42,8 @@ class Encoded:
     ids: np.ndarray
     counts: Counter[str]
     lengths: np.ndarray  # int32: the tokens of each document, with its start and end tokens
-    learned: np.ndarray | None = None  # for chats, whether each token is a label
+    hashes: np.ndarray  # of each document's ids
+    learned: np.ndarray | None  # for chats, whether each token is a label
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,11 @@ class Encoder:
             ids, lengths = np.insert(ids, lengths.cumsum() - lengths, self.start_id), lengths + 1
         return self._finished(texts, ids, lengths, counts)
 
+    def prepare(self) -> None:
+        """Open the tokenizer in this process now, and not with the first documents."""
+        with _opening:
+            _open(self.spec)
+
     def chats(self, data: np.ndarray, offsets: np.ndarray) -> Encoded:
         """Encode conversations that are stored as JSON. Their template writes any start and end tokens."""
         texts, counts = Texts(data, offsets), Counter[str]()
@@ -93,7 +100,9 @@ class Encoder:
         counts.update(documents=len(texts), chunks=len(texts), tokens=len(ids))
         counts["labels"] = len(ids) if learned is None else int(learned.sum())
         counts["unknown_tokens"] = 0 if self.unknown_id is None else int((ids == self.unknown_id).sum())
-        return Encoded(ids, counts, lengths.astype("<i4"), learned)
+        documents = Texts(ids.view(np.uint8), np.append(0, lengths.cumsum()) * ids.itemsize).documents()
+        hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, documents), ">u8", len(documents))
+        return Encoded(ids, counts, lengths.astype("<i4"), hashes, learned)
 
     def _by_word(self, texts: Texts, counts: Counter[str]) -> Rows | None:
         with _opening:

@@ -20,6 +20,7 @@ from tokengraft._pack.split import buckets_of, held_out_buckets
 from tokengraft._pack.stream import Documents, TokenStream
 from tokengraft._params import Params
 from tokengraft._support.errors import InputError
+from tokengraft._support.parallel import ordered_map
 from tokengraft._support.progress import bar
 from tokengraft._support.wording import named
 from tokengraft._text.languages import same_language
@@ -143,21 +144,26 @@ def _dealt(stream: TokenStream, passes: list[_Pass], buckets: np.ndarray, params
     total = sum(each.tokens for each in passes)
     piles = [0] * max(math.ceil(total / PILE_TOKENS), 1)
     split = Split(folder, stream.encoder.dtype, bool(stream.counts()["chats"]), piles)
+
+    def placed(stretch: tuple[_Pass, tuple[float, float]]) -> tuple[_Pass, Documents, np.ndarray]:
+        each, (low, high) = stretch
+        documents = stream.part(each.part)
+        rows = np.flatnonzero(buckets[buckets_of(stream, each.part, params.seed)])
+        noise = _noise(len(documents.lengths), params.seed, each.part, each.copy)
+        rows = rows[noise[rows].argsort()]  # no two are equal
+        lengths = documents.lengths[rows]
+        if each.share < 1:  # a document is taken if its middle is, and the first always
+            middles = lengths.cumsum() - lengths / 2
+            rows = rows[: max(middles.searchsorted(each.share * lengths.sum()), 1)]
+        rows = rows if params.shuffle else np.sort(rows)
+        documents = documents.take(rows)
+        within = (noise[rows] % np.uint64(1024)) / 1024 * documents.lengths if params.shuffle else 0
+        places = (documents.lengths.cumsum() - documents.lengths + within) / max(len(documents.ids), 1)
+        return each, documents, low + (high - low) * places
+
     with bar("Mixing", total, "token") as progress:
-        for each, (low, high) in _stretches(passes, params):
-            documents = stream.part(each.part)
-            rows = np.flatnonzero(buckets[buckets_of(stream, each.part, params.seed)])
-            noise = _noise(len(documents.lengths), params.seed, each.part, each.copy)
-            rows = rows[noise[rows].argsort(kind="stable")]
-            lengths = documents.lengths[rows]
-            if each.share < 1:  # a document is taken if its middle is, and the first always
-                middles = lengths.cumsum() - lengths / 2
-                rows = rows[: max(middles.searchsorted(each.share * lengths.sum()), 1)]
-            rows = rows if params.shuffle else np.sort(rows)
-            documents = documents.take(rows)
-            within = (noise[rows] % np.uint64(1024)) / 1024 * documents.lengths if params.shuffle else 0
-            places = (documents.lengths.cumsum() - documents.lengths + within) / max(len(documents.ids), 1)
-            split.add(documents, low + (high - low) * places, stream.corpus.sources[each.source].language)
+        for each, documents, places in ordered_map(placed, _stretches(passes, params), params.workers):
+            split.add(documents, places, stream.corpus.sources[each.source].language)
             progress.update(each.tokens)
     return split
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import tokenizers
-import xxhash
 
 from tokengraft._corpus import Corpus, StoredSource, with_turns
 from tokengraft._corpus.readers.rows import as_integers
@@ -199,17 +198,11 @@ def _encode(encoder: Encoder, chats: frozenset[int], task: _Task) -> tuple[_Plac
 
 
 def _save(parts: list[Encoded], folder: Path) -> dict[str, int]:
-    for name, field in ((_IDS, "ids"), (_LENGTHS, "lengths"), (_LEARNED, "learned")):
+    for name, field in ((_IDS, "ids"), (_LENGTHS, "lengths"), (_LEARNED, "learned"), (_HASHES, "hashes")):
         if getattr(parts[0], field) is not None:
             with (folder / name).open("wb") as file:
                 file.writelines(getattr(part, field).data for part in parts)
-    (folder / _HASHES).write_bytes(b"".join(digest for part in parts for digest in _digests(part)))
     return {name: sum(part.counts[name] for part in parts) for name in COUNTS}
-
-
-def _digests(encoded: Encoded) -> list[bytes]:
-    data, ends = encoded.ids.tobytes(), encoded.lengths.cumsum(dtype=np.int64) * encoded.ids.itemsize
-    return [xxhash.xxh3_64_digest(data[start:end]) for start, end in pairwise([0, *ends.tolist()])]
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def build_analysis(run: RunFolder, folder: Path, text: EvaluationText | None = N
     own = run.tokenizers()
     if params.keep_tokens:
         own = {BASE: own[CORE], MERGED: own[MERGED]}
-    result = analyse(own, params.baselines, text, evaluation.retrieval_pairs(params))
+    result = analyse(own, params, text, evaluation.retrieval_pairs(params))
     result.subject, result.bare_core = MERGED, params.base_tokenizer is None
     result.english_core = bool(params.base_tokenizer or params.english_core_size) and is_core("en", params)
     result.focus = evaluation.in_focus(text, trained)

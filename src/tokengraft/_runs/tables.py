@@ -27,22 +27,25 @@ def vocabulary(run: RunFolder) -> DataFrame:
     loaded, core = run.tokenizer(), run.manifest()["english_core_size"]
     spelling = loaded.spelling
     ids = np.array(list(spelling.tokens))
-    uses = pd.DataFrame({name: row[ids] for name, row in _uses(run, loaded).items()}, range(len(ids)))
-    total = uses.sum(axis=1).astype(np.int64)
+    by_language = _uses(run, loaded)
+    uses = np.array([row[ids] for row in by_language.values()], np.int64).reshape(len(by_language), len(ids))
     # By share, or the language with the most text would own every token that it borrows.
-    shares = uses / uses.sum().clip(lower=1)
+    shares = uses / uses.sum(axis=1, keepdims=True).clip(min=1)
     # A token has a language only if that one's share is over twice the sum of the others'.
-    owned = shares[shares.max(axis=1) > shares.sum(axis=1) * 2 / 3]
+    owned = np.flatnonzero(shares.max(axis=0, initial=0) > shares.sum(axis=0) * 2 / 3)
+    owners = pd.Series(np.array(list(by_language))[shares.argmax(axis=0)[owned]], owned) if len(owned) else None
     columns = {
         "id": ids,
         "token": list(spelling.tokens.values()),
         "text": list(map(spelling.readable, spelling.tokens)),
         "stage": np.where(ids < core, "core", "extension"),
         "script": list(spelling.scripts.values()),
-        "language": owned.idxmax(axis=1) if len(owned) else None,
-        "uses": total,
+        "language": owners,
+        "uses": uses.sum(axis=0),
     }
-    return pd.DataFrame(columns).join(uses.add_prefix("uses_"))
+    return pd.DataFrame(
+        columns | dict(zip((f"uses_{code}" for code in by_language), uses, strict=True)), range(len(ids))
+    )
 
 
 def _uses(run: RunFolder, loaded: LoadedTokenizer) -> dict[str, np.ndarray]:
@@ -76,7 +79,7 @@ def saved_metrics(run: RunFolder) -> DataFrame:
 def measured_metrics(run: RunFolder) -> DataFrame:
     import pandas as pd
 
-    measured = analyse(run.tokenizers(), run.params.baselines, evaluation_text(run.inputs), {})
+    measured = analyse(run.tokenizers(), run.params, evaluation_text(run.inputs), {})
     return _read_metrics(io.StringIO(pd.DataFrame(measured.metrics).to_csv(index=False)))
 
 

@@ -117,7 +117,7 @@ def survey_of(inputs: Inputs, corpus: Corpus) -> Survey:
     lines = [line for language in text.lines.values() for line in language if line]
     found = []
     with bar("Surveying", len(corpus.sources), "source") as progress:
-        for statistics in corpus_statistics(corpus.sources, lines, inputs.cache):
+        for statistics in corpus_statistics(corpus.sources, lines, inputs.cache, inputs.params.workers):
             found.append(statistics)
             progress.update()
     return Survey(found, len(lines))

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tokengraft._analysis.token_uses import token_uses
 from tokengraft._steps.counting import by_language
 from tokengraft._steps.inputs import Inputs
 from tokengraft._support.files import sha256_file
 from tokengraft._tokenizer import LoadedTokenizer
+from tokengraft._tokenizer.token_uses import token_uses
 
-_VERSION, _FILE = 2, "uses.npz"
+_VERSION, _FILE = 3, "uses.npz"
 
 
 def uses_by_language(inputs: Inputs, tokenizer: LoadedTokenizer) -> dict[str, np.ndarray]:
@@ -19,13 +19,19 @@ def uses_by_language(inputs: Inputs, tokenizer: LoadedTokenizer) -> dict[str, np
     sources = inputs.counts.sources
 
     def count(folder: Path) -> dict[str, Any]:
-        np.savez_compressed(folder / _FILE, *token_uses(tokenizer, [words for _, words in by_language(sources)]))
-        return {}
+        uses, _ = token_uses(tokenizer, [words for _, words in by_language(sources)])
+        places = uses.nonzero()  # most tokens belong to few languages
+        np.savez(folder / _FILE, *(axis.astype(np.int32) for axis in places), uses[places])
+        return {"shape": uses.shape}
 
     counts = [[source.language, source.key] for source in sources]
     key = {"version": _VERSION, "tokenizer": sha256_file(tokenizer.path), "counts": counts}
-    with np.load(inputs.cache.get("uses", key, count).folder / _FILE) as arrays:
-        return dict(zip(dict.fromkeys(source.language for source in sources), arrays.values(), strict=True))
+    entry = inputs.cache.get("uses", key, count)
+    uses = np.zeros(entry.facts["shape"], np.int64)
+    with np.load(entry.folder / _FILE) as arrays:
+        rows, ids, amounts = arrays.values()
+    uses[rows, ids] = amounts
+    return dict(zip(dict.fromkeys(source.language for source in sources), uses, strict=True))
 
 
 def training_uses(inputs: Inputs, tokenizer: LoadedTokenizer) -> np.ndarray:

@@ -16,7 +16,6 @@ from tokengraft._support.files import (
     fingerprint,
     remove,
     remove_partials,
-    write_json,
 )
 from tokengraft._support.progress import say
 from tokengraft._support.scratch import user_cache
@@ -72,7 +71,7 @@ class Cache:
                 facts = json.loads(json.dumps(build(partial)))
                 files = {path.name: checksum_file(path) for path in sorted(partial.iterdir())}
                 record = {"format_version": FORMAT_VERSION, "inputs": inputs, "files": files, "facts": facts}
-                write_json(partial / _RECORD, record | {"sha256": fingerprint(record)})
+                (partial / _RECORD).write_text(json.dumps(record | {"sha256": fingerprint(record)}))
         self.computed.append(step)
         return Entry(folder, facts)
 

@@ -27,6 +27,7 @@ def skip_needless_work() -> None:
     # Imports and vocabularies make millions of objects and few cycles, so look for cycles less often.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # and not at all in the end
+    sys.setswitchinterval(0.0005)  # a thread that returns from compiled code waits this long for the lock
 
 
 @contextmanager

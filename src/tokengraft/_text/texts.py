@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -29,7 +28,12 @@ class Texts:
 
     @classmethod
     def from_texts(cls, texts: Sequence[str]) -> Self:
-        return cls.from_bytes(list(map(str.encode, texts)))
+        joined = "\0".join(texts).encode()  # many times quicker than encoding short texts one by one
+        ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == 0)
+        if len(ends) != len(texts) - 1:
+            return cls.from_bytes(list(map(str.encode, texts)))
+        data = np.frombuffer(bytearray(joined).replace(b"\0", b""), np.uint8)
+        return cls(data, np.concatenate([[0], ends - np.arange(len(ends)), [len(data)]]))
 
     @classmethod
     def joined(cls, shards: Sequence["Texts"]) -> Self:
@@ -53,13 +57,19 @@ class Texts:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def are_utf8(self) -> bool:
+        try:
+            self.to_arrow().validate(full=True)
+        except pa.ArrowInvalid:
+            return False
+        return True
+
     def sizes(self) -> np.ndarray:
         """In bytes."""
         return np.diff(self.offsets)
 
     def documents(self) -> list[bytes]:
-        data = self.data.tobytes()
-        return [data[start:end] for start, end in pairwise(self.offsets.tolist())]
+        return self.to_arrow().view(pa.large_binary()).to_pylist()
 
     def texts(self) -> list[str]:
         return self.to_arrow().to_pylist()

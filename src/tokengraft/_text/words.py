@@ -25,9 +25,8 @@ class Words(Texts):
 
     @classmethod
     def of(cls, counts: Mapping[str, int]) -> "Words":
-        return cls.from_bytes(
-            [word.encode() for word in counts], np.fromiter(counts.values(), np.int64, len(counts))
-        )
+        texts = Texts.from_texts(list(counts))
+        return cls(texts.data, texts.offsets, np.fromiter(counts.values(), np.int64, len(counts)))
 
     def to_dict(self) -> dict[str, int]:
         return dict(zip(self.texts(), self.counts.tolist(), strict=True))

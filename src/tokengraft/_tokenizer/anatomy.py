@@ -1,23 +1,19 @@
 """The one object that knows a tokenizer, ours or anybody's: its family, parts, special tokens and settings."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer
+from tokenizers import Tokenizer
 
-from tokengraft._support.errors import InputError
-from tokengraft._support.files import read_json
 from tokengraft._support.limits import MAX_VOCAB_SIZE
-from tokengraft._text.byte_level import BYTE_CHARACTERS, FALLBACK_BYTES
-from tokengraft._text.profiles import Component, is_byte_level, steps_of
-from tokengraft._tokenizer.bert_vocab import VOCAB_FILE, read_bert_vocab
+from tokengraft._text.byte_level import FALLBACK_BYTES
+from tokengraft._text.profiles import Component
 from tokengraft._tokenizer.classes import BY_MODEL_TYPE, DEFAULTS, FORCED, GENERIC
-from tokengraft._tokenizer.sentencepiece import is_sentencepiece, read_sentencepiece
-from tokengraft._tokenizer.settings import LEGACY, ROLES, content, numbered_tokens, special_tokens
+from tokengraft._tokenizer.opening import Opened, open_tokenizer
+from tokengraft._tokenizer.settings import FLAGS, ROLES, content, numbered_tokens
 from tokengraft._tokenizer.spelling import Spelling
 
 _LOST = "\0lost"  # stored text holds no NUL
@@ -44,47 +40,24 @@ class LoadedTokenizer:
     config: dict[str, Any]  # tokenizer_config.json, filled in from the files beside it
     repository: str | None = None  # on the Hub, if it came from there
 
+    @cached_property
+    def opened(self) -> Opened:
+        return open_tokenizer(self.path, self.config)
+
     @property
     def tokenizer(self) -> Tokenizer:
         """The tokenizer, with saved truncation and padding switched off."""
-        return self._opened[0]
-
-    @cached_property
-    def _opened(self) -> tuple[Tokenizer, dict[str, int]]:
-        tokenizer = _read(self.path, self.config)
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
-        # transformers adds the tokens that only the settings name, and the model has rows for them.
-        added = {token.content for token in tokenizer.get_added_tokens_decoder().values()}
-        special = special_tokens(self.config)
-        numbered = [*numbered_tokens(self.config).values()]
-        numbered += [{"content": token, "special": token in special} for token in self.config.get(LEGACY, ())]
-        tokenizer.add_tokens([AddedToken(**token) for token in numbered if token["content"] not in added])
-        tokenizer.add_special_tokens([x for x in special if tokenizer.token_to_id(x) is None])
-        ids = tokenizer.get_vocab()
-        if fault := _fault(tokenizer, ids):
-            raise InputError(f"{self.path} cannot encode text reliably: {fault}. Mend it, or get it again.")
-        return tokenizer, ids
-
-    @cached_property
-    def _saved(self) -> dict[str, Any]:
-        """What the library does not keep of the file."""
-        saved = {} if is_sentencepiece(self.path) or self.path.name == VOCAB_FILE else read_json(self.path)
-        return {key: saved.get(key) for key in ("truncation", "padding", "added_tokens")}
+        return self.opened.tokenizer
 
     @cached_property
     def spec(self) -> dict[str, Any]:
         """tokenizer.json in today's form (a typed model, merges as pairs), with its saved settings."""
-        return self._written | {key: self._saved[key] for key in ("truncation", "padding")}
-
-    @cached_property
-    def _written(self) -> dict[str, Any]:
-        return json.loads(self.tokenizer.to_str())
+        return self.opened.written | {key: self.opened.saved[key] for key in ("truncation", "padding")}
 
     @cached_property
     def renumbered(self) -> dict[str, int]:
         """Added tokens with the id that the files give them, where the library gives another."""
-        listed = [(token["id"], token) for token in self._saved["added_tokens"] or []]
+        listed = [(token["id"], token) for token in self.opened.saved["added_tokens"] or []]
         listed += numbered_tokens(self.config).items()
         return {x["content"]: index for index, x in listed if self.ids.get(x["content"], index) != index}
 
@@ -121,8 +94,7 @@ class LoadedTokenizer:
         """The token with one of the ROLES, such as `eos`."""
         if any(f"{other}_token" in self.settings for other in ROLES):
             return content(self.settings.get(f"{role}_token"))
-        added = {token.content for token in self.tokenizer.get_added_tokens_decoder().values()}
-        return next((token for token in _CUSTOMARY[role] if token in added), None)
+        return next((token for token in _CUSTOMARY[role] if token in self.added), None)
 
     def special_id(self, role: str) -> int | None:
         token = self.special_token(role)
@@ -130,7 +102,7 @@ class LoadedTokenizer:
 
     @property
     def model(self) -> dict[str, Any]:
-        return self._written["model"]
+        return self.opened.written["model"]
 
     @cached_property
     def merges(self) -> list[tuple[str, str]]:
@@ -138,19 +110,21 @@ class LoadedTokenizer:
 
     @cached_property
     def added(self) -> dict[str, dict[str, Any]]:
-        return {token["content"]: token for token in self._written["added_tokens"]}
+        """By content, as tokenizer.json lists them."""
+        tokens = sorted(self.tokenizer.get_added_tokens_decoder().items())
+        return {x.content: {"id": id} | {key: getattr(x, key) for key in ("content", *FLAGS)} for id, x in tokens}
 
     @property
     def ids(self) -> dict[str, int]:
-        return self._opened[1]
+        return self.opened.ids
 
-    @cached_property
+    @property
     def normalizers(self) -> list[Component]:
-        return _steps(self.tokenizer.normalizer)
+        return self.opened.normalizers
 
-    @cached_property
+    @property
     def pre_tokenizers(self) -> list[Component]:
-        return _steps(self.tokenizer.pre_tokenizer)
+        return self.opened.pre_tokenizers
 
     @cached_property
     def family(self) -> str:
@@ -160,18 +134,18 @@ class LoadedTokenizer:
 
     @property
     def byte_level(self) -> bool:
-        return is_byte_level(self.normalizers + self.pre_tokenizers)
+        return self.spelling.byte_level
 
-    @cached_property
+    @property
     def spelling(self) -> Spelling:
-        return Spelling(self.tokenizer, self.byte_level, self.ids)
+        return self.opened.spelling
 
     @cached_property
     def spells_anything(self) -> bool:
         """Whether it has a token for each byte, so that no text is lost."""
         if self.family == "unigram" and self.model.get("byte_fallback"):
             return all(token in self.ids for token in FALLBACK_BYTES)
-        return _spells_anything(self.tokenizer)
+        return self.opened.has_every_byte
 
     @cached_property
     def unknown_id(self) -> int | None:
@@ -179,14 +153,14 @@ class LoadedTokenizer:
         if self.family == "unigram":
             return self.model.get("unk_id")
         model = self.tokenizer.model
-        if getattr(model, "byte_fallback", False) and _spells_anything(self.tokenizer):
+        if getattr(model, "byte_fallback", False) and self.opened.has_every_byte:
             return None
         return model.token_to_id(model.unk_token) if model.unk_token else None
 
     @cached_property
     def marking_losses(self) -> tuple[Tokenizer, int] | None:
         """A BPE with no unknown token silently drops what it cannot spell. This is a twin with one, and its id."""
-        if "bpe" not in self.family or self.unknown_id is not None or _spells_anything(self.tokenizer):
+        if "bpe" not in self.family or self.unknown_id is not None or self.opened.has_every_byte:
             return None
         model = self.model | {"vocab": self.ids | {_LOST: len(self.tokens)}, "unk_token": _LOST, "fuse_unk": False}
         spec = self.spec | {"model": model, "truncation": None, "padding": None}
@@ -236,39 +210,3 @@ class LoadedTokenizer:
 
     def holds_added(self, text: str) -> bool:
         return any(token in text for token in self.added)
-
-
-def _read(path: Path, config: dict[str, Any]) -> Tokenizer:
-    if is_sentencepiece(path):
-        return read_sentencepiece(path, config)
-    if path.name == VOCAB_FILE:
-        return read_bert_vocab(path, config)
-    try:
-        return Tokenizer.from_file(str(path))
-    except Exception as error:  # the library raises nothing narrower
-        raise InputError(f"{path} is not a tokenizer.json that `tokenizers` loads: {error}.") from error
-
-
-def _spells_anything(tokenizer: Tokenizer) -> bool:
-    """Whether it has a token for each byte that UTF-8 uses."""
-    byte_level = is_byte_level(_steps(tokenizer.normalizer) + _steps(tokenizer.pre_tokenizer))
-    model, tokens = tokenizer.model, list(BYTE_CHARACTERS if byte_level else FALLBACK_BYTES)
-    if not (byte_level or getattr(model, "byte_fallback", False)):
-        return False
-    return all(model.token_to_id(token) is not None for token in tokens[:0xC0] + tokens[0xC2:0xF5])
-
-
-def _fault(tokenizer: Tokenizer, ids: dict[str, int]) -> str | None:
-    numbers, unknown = set(ids.values()), getattr(tokenizer.model, "unk_token", None)
-    if max(numbers, default=0) >= MAX_VOCAB_SIZE:
-        return f"it has the id {max(numbers):,}, and ids must be below {MAX_VOCAB_SIZE:,}"
-    if ids and unknown and tokenizer.model.token_to_id(unknown) is None and not _spells_anything(tokenizer):
-        return f"its unknown token {unknown!r} is not in the model's vocabulary"
-    if len(numbers) < len(ids):
-        return f"two of its tokens share the id {Counter(ids.values()).most_common(1)[0][0]}"
-    return None
-
-
-def _steps(part: Any) -> list[Component]:
-    """Read from the library's object, which is much quicker than parsing a large vocabulary."""
-    return [] if part is None else steps_of(json.loads(part.__getstate__()))

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,14 @@ from tokengraft._text.profiles import TextProfile, steps_of
 from tokengraft._text.spans import Cut, Step, between_spaces
 from tokengraft._text.texts import Texts
 from tokengraft._text.words import Words
+from tokengraft._tokenizer.anatomy import LoadedTokenizer
 from tokengraft._tokenizer.encoded import ids_of
+from tokengraft._tokenizer.opening import Opened
 from tokengraft._tokenizer.rows import Rows
 from tokengraft._tokenizer.word_models import DECLINED, WordModel, word_model
 
 MAX_TEXT_BYTES = 2**23  # a text takes some twenty times its size while it is encoded
+_BULK_CHARACTERS = 500_000
 _SPELLINGS = np.array([[*x.encode().ljust(2, b"\0"), len(x.encode())] for x in BYTE_CHARACTERS], np.uint8)
 
 
@@ -93,6 +96,16 @@ def word_encoder(tokenizer: Tokenizer, written: dict[str, Any] | None = None) ->
         list(map(normalizing_step, steps_of(profile.normalizer))) if later else [],
         [tokenizer.normalizer.normalize_str(content) for content in later],
     )
+
+
+def encoder_for(loaded: LoadedTokenizer, characters: int) -> WordEncoder | None:
+    """None also for so little text that the library is done before ours is built."""
+    return _encoder_of(loaded.opened) if characters >= _BULK_CHARACTERS else None
+
+
+@lru_cache(maxsize=2)
+def _encoder_of(opened: Opened) -> WordEncoder | None:
+    return word_encoder(opened.tokenizer, opened.written["model"])
 
 
 def encode_all(tokenizer: Tokenizer, encoder: WordEncoder | None, texts: Texts) -> Rows:

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
@@ -20,7 +21,7 @@ class Encoded:
     lost_characters: int  # characters of the original text that an unknown token covers, or that are dropped
 
     def lines(self) -> list[np.ndarray]:
-        return np.split(self.ids, np.cumsum(self.lengths))[:-1]
+        return [self.ids[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()])]
 
 
 def encode(tokenizer: LoadedTokenizer, lines: Sequence[str], unknown: int | None = None) -> Encoded:

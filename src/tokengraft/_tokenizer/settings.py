@@ -14,7 +14,7 @@ FILES = (
     *("chat_template.jinja", "additional_chat_templates/*.jinja"),
 )
 LEGACY = "legacy_added_tokens"  # those of added_tokens.json, in order
-_FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
+FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def listed_specials(config: dict[str, Any]) -> list[str]:
 def numbered_tokens(config: dict[str, Any]) -> dict[int, dict[str, Any]]:
     """The added tokens to which the settings give an id, as the arguments of `AddedToken`."""
     found = {
-        int(index): {key: token[key] for key in ("content", *_FLAGS) if key in token}
+        int(index): {key: token[key] for key in ("content", *FLAGS) if key in token}
         for index, token in config.get("added_tokens_decoder", {}).items()
     }
     return dict(sorted(found.items()))

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 from itertools import filterfalse
 
+import numpy as np
 import regex
 from tokenizers import Tokenizer, models
 
@@ -17,7 +18,7 @@ _LETTER = regex.compile(r"(?V1)[[\p{L}\p{M}]--[\p{Script=Common}\p{Script=Inheri
 class Spelling:
     """A vocabulary without its notation: `##`, `▁`, `<0xE0>` and byte-level letters such as `Ġ`."""
 
-    def __init__(self, raw: Tokenizer, byte_level: bool, ids: dict[str, int] | None = None) -> None:
+    def __init__(self, raw: Tokenizer, byte_level: bool, ids: dict[str, int]) -> None:
         self._tokenizer, self.byte_level, self._ids = raw, byte_level, ids
         parts = (raw.normalizer, raw.pre_tokenizer, raw.decoder)
         settings = "".join(part.__getstate__().decode() for part in parts if part is not None)
@@ -30,9 +31,9 @@ class Spelling:
     @cached_property
     def tokens(self) -> dict[int, str]:
         """Every token, in the order of ids."""
-        vocab = self._ids or self._tokenizer.get_vocab()
-        tokens = dict(zip(vocab.values(), vocab, strict=True))
-        return {id: tokens[id] for id in sorted(tokens)}
+        ids, tokens = np.fromiter(self._ids.values(), np.int64), np.fromiter(self._ids, object)
+        order = ids.argsort()
+        return dict(zip(ids[order].tolist(), tokens[order].tolist(), strict=True))
 
     @cached_property
     def scripts(self) -> dict[int, str]:
@@ -69,7 +70,7 @@ class Spelling:
 
     def readable(self, id: int) -> str:
         """A token for people: `▁` is a space, and `<0xE0>` a byte that is not a whole character."""
-        token = self._tokenizer.id_to_token(id) or ""
+        token = self.tokens.get(id, "")
         return readable_bytes(self.utf8(id, token)) if self.byte_level else token.replace(" ", "▁")
 
     def split(self, text: str) -> list[str]:

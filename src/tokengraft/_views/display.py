@@ -5,9 +5,9 @@ All text is escaped here, so callers pass tokens, file names and sentences as th
 
 from __future__ import annotations
 
-import base64
 import math
 import numbers
+import os
 import re
 import textwrap
 import unicodedata
@@ -20,12 +20,12 @@ import altair as alt
 from IPython import get_ipython
 from IPython.display import display
 
+from tokengraft._runs.layout import STAGING_VARIABLE
 from tokengraft._support.markup import (
     CHART_MIME,
     NOT_APPLICABLE,
     STYLE,
     TWIN,
-    VEGA_LITE_VERSION,
     escape,
     framed,
     list_html,
@@ -34,7 +34,7 @@ from tokengraft._support.markup import (
     visible_lines,
 )
 from tokengraft._support.markup import COLORS as COLORS
-from tokengraft._support.process import addresses_are_limited
+from tokengraft._support.pictures import picture_of
 from tokengraft._support.wording import counted
 
 if TYPE_CHECKING:
@@ -290,12 +290,6 @@ def _display(bundle: dict[str, Any]) -> None:
 def _send(bundle: dict[str, Any], metadata: dict[str, Any]) -> None:
     if get_ipython() is None:
         return print(bundle["text/plain"])
-    # The JavaScript engine that draws the picture reserves more addresses than `ulimit -v` allows, and aborts.
-    if CHART_MIME in bundle and not addresses_are_limited():
-        import vl_convert
-
-        picture = vl_convert.vegalite_to_png(
-            bundle[CHART_MIME], vl_version=VEGA_LITE_VERSION, allowed_base_urls=[]
-        )
-        bundle = bundle | {"image/png": base64.b64encode(picture).decode()}
+    if STAGING_VARIABLE not in os.environ:  # a command draws the pictures itself, while its kernel goes on
+        bundle = bundle | picture_of(bundle)
     display(bundle, raw=True, metadata=metadata)

@@ -11,8 +11,8 @@ import numpy as np
 from tokengraft._algorithms.bpe_record import merge_history
 from tokengraft._analysis.causes import cuts_at_marks
 from tokengraft._learn.parts import parts_of
-from tokengraft._notebook.run import Run, finished, inputs_of
-from tokengraft._steps.evaluation import evaluation_text
+from tokengraft._notebook.run import Run, inputs_of
+from tokengraft._steps.evaluation import evaluation_text, languages_of
 from tokengraft._steps.vocabularies import blueprint_on, learner_on
 from tokengraft._support.wording import counted, listed, percent
 from tokengraft._text.languages import base_language
@@ -24,6 +24,7 @@ from tokengraft._views.core import examples, kinds_of_token, sample_lines
 
 _CURVE_POINTS = 200
 _LINES = 200  # of each language
+_MOST_TRIED = 10_000  # tokens, in the search for three with several parts
 _HOW_IT_LEARNS = {
     "WordPiece": "A WordPiece token works on its own, so the merge loop starts from the letters, and skips the "
     "tokens that the core already has.",
@@ -63,13 +64,16 @@ def language_shares(run: Run) -> None:
 
 def token_parts(run: Run, candidates: Vocabulary) -> None:
     """A few learned tokens, each with the candidates that were cut from it."""
-    pairs = list(zip(candidates.tokens, candidates.counts, strict=True))
-    if not (parts := {token for token, count in pairs if count == PART}):
+    size = candidates.counts.count(PART)
+    if not size:
         return display.not_applicable("This run has no parts of tokens among its candidates.")
     prefix = inputs_of(run).blueprint.algorithm.frame["model"].get("continuing_subword_prefix", "")
-    cut = ((x, [part for part in parts_of([x], prefix) if part in parts]) for x, count in pairs if count > 0)
+    pairs = zip(candidates.tokens, candidates.counts, strict=True)
+    learned = list(islice((token for token, count in pairs if count > 0), _MOST_TRIED))
+    parts = set(parts_of(learned, prefix)).intersection(candidates.tokens[-size:])  # which come last
+    cut = ((token, [part for part in parts_of([token], prefix) if part in parts]) for token in learned)
     display.note(
-        f"Of {counted(len(candidates), 'candidate')}, {len(parts):,} are parts. Here are some learned tokens, "
+        f"Of {counted(len(candidates), 'candidate')}, {size:,} are parts. Here are some learned tokens, "
         "each with the parts that were cut from it:"
     )
     display.tokens(list(islice((row for row in cut if len(row[1]) > 2), 3)))
@@ -178,7 +182,7 @@ def fairness_trade(run: Run) -> None:
             "With no parallel `dev_data`, the lines were cut from the training text, to the length that the same "
             "content has in each language."
         )
-    if others := [code for code in finished(run).languages() if code not in shares]:
+    if others := [code for code in languages_of(run.corpus()) if code not in shares]:
         display.note(f"No lines stand for {all_spoken(others)}, so each of those keeps its weight.")
 
 

@@ -1,6 +1,8 @@
 """What to check before a language model is trained on a tokenizer."""
 
-from itertools import pairwise
+from itertools import compress, pairwise
+
+import numpy as np
 
 from tokengraft._analysis.analysis import Analysis
 from tokengraft._analysis.exactness import (
@@ -9,6 +11,7 @@ from tokengraft._analysis.exactness import (
     changed_by_round_trip,
     numbers_and_indents,
 )
+from tokengraft._analysis.reading import ROUND_TRIP_LINES
 from tokengraft._notebook.run import Run, finished, inputs_of
 from tokengraft._steps.uses import training_uses
 from tokengraft._support.wording import counted, percent, quoted
@@ -16,26 +19,27 @@ from tokengraft._tokenizer.probes import probes
 from tokengraft._tokenizer.vocabulary import joined
 from tokengraft._views import display
 
-_LINES_PER_LANGUAGE, _EXAMPLES, _RARE = 500, 24, 10
+_EXAMPLES, _RARE = 24, 10
 _NUMBERS = "7 42 1999 2031 1234567 3.14159"
 _CODE = "def f(x):\n    if x:\n        return 1\n\t\tpass"
 
 
 def round_trips(analysis: Analysis) -> None:
     """Whether decoding gives back the very text that was encoded."""
-    places = {
-        code: [at for at, line in enumerate(analysis.text.lines[code][:_LINES_PER_LANGUAGE]) if line.strip()]
-        for code in analysis.focus
-    }
-    lines = [analysis.text.lines[code][at] for code in places for at in places[code]]
+    lines = {code: analysis.text.lines[code][:ROUND_TRIP_LINES] for code in analysis.focus}
+    tried = sum(bool(line.strip()) for code in lines for line in lines[code])
     rows, own, public = [], [], []
     for name, tokenizer in analysis.usable.items():
         awkward = [text for _, text in probes(tokenizer) if not tokenizer.holds_added(text)]
-        encoded = {code: analysis.measurements[name].encoded[code].lines() for code in places}
-        ids = [encoded[code][at].tolist() for code in places for at in places[code]]
-        changed, failed = changed_by_round_trip(tokenizer, lines, ids), changed_by_round_trip(tokenizer, awkward)
-        exact = {"Evaluation lines": (changed, lines), "Awkward texts": (failed, awkward)}
-        rows.append({"Tokenizer": name} | {x: f"{len(b) - len(a):,} of {len(b):,}" for x, (a, b) in exact.items()})
+        inexact = [lines[code][row] for code in lines for row in analysis.measurements[name].inexact_rows[code]]
+        changed, failed = changed_by_round_trip(tokenizer, inexact[:1]), changed_by_round_trip(tokenizer, awkward)
+        rows.append(
+            {
+                "Tokenizer": name,
+                "Evaluation lines": f"{tried - len(inexact):,} of {tried:,}",
+                "Awkward texts": f"{len(awkward) - len(failed):,} of {len(awkward):,}",
+            }
+        )
         own.append(
             _first_change(name, changed or failed) or f"With {quoted(name)}, every text comes back exactly."
         )
@@ -72,21 +76,20 @@ def numbers_and_indentation(analysis: Analysis) -> None:
 def rare_tokens(run: Run) -> None:
     """The learned tokens that the training text emits fewer than ten times."""
     tokenizer = finished(run).tokenizer()
-    uses, spelling = training_uses(inputs_of(run), tokenizer).tolist(), tokenizer.spelling
+    uses, spelling = training_uses(inputs_of(run), tokenizer), tokenizer.spelling
     vocabulary = joined(run.core(), run.additions())
     # Whatever was given has no count: the alphabet, special and required tokens, and a pretrained base.
-    ids = [
-        tokenizer.ids[token] for token, count in zip(vocabulary.tokens, vocabulary.counts, strict=True) if count
-    ]
-    if not ids:
+    ids = np.fromiter(map(tokenizer.ids.get, compress(vocabulary.tokens, vocabulary.counts)), np.int64)
+    if not len(ids):
         return display.not_applicable("This run learned no tokens.")
-    bands = {f"{low:,} to {high - 1:,}": range(low, high) for low, high in pairwise([1, _RARE, 100, 1000])}
-    bands = {"None": range(1)} | bands | {"1,000 or more": range(1000, 2**63)}
-    sizes = {name: sum(uses[id] in band for id in ids) for name, band in bands.items()}
+    edges = [1, _RARE, 100, 1000]
+    bands = ["None", *(f"{low:,} to {high - 1:,}" for low, high in pairwise(edges)), f"{edges[-1]:,} or more"]
+    counts = np.bincount(np.digitize(uses[ids], edges), minlength=len(bands))
+    sizes = dict(zip(bands, counts.tolist(), strict=True))
     display.table([{"Uses": x, "Tokens": n, "Share": n / len(ids)} for x, n in sizes.items()], {"Share": ".1%"})
-    rare = sorted((id for id in ids if uses[id] < _RARE), key=uses.__getitem__)
+    rare = sorted(ids[uses[ids] < _RARE].tolist(), key=uses.tolist().__getitem__)
     display.note(
-        f"The training text has {counted(sum(uses), 'token')}. Of the {counted(len(ids), 'learned token')}, it "
+        f"The training text has {counted(int(uses.sum()), 'token')}. Of the {counted(len(ids), 'learned token')}, it "
         f"emits {len(rare):,} ({percent(len(rare) / len(ids))}) fewer than {_RARE} times. The alphabet and other "
         "tokens that were given are left out"
         + (", and so are the words that `max_words` dropped." if run.params.max_words else ".")

@@ -173,9 +173,7 @@ def _rows(batch: pa.RecordBatch, columns: Columns, where: str, first: int) -> Ro
 def _check(shard: Texts, where: str, first: int) -> None:
     if shard.sizes().max() > MAX_DOCUMENT_BYTES:
         raise too_large(f"{where}, row {first + shard.sizes().argmax()}")
-    try:
-        shard.to_arrow().validate(full=True)
-    except pa.ArrowInvalid:
+    if not shard.are_utf8():
         texts = enumerate(shard.documents(), first)
         bad = next(at for at, text in texts if text.decode(errors="ignore").encode() != text)
-        raise InputError(f"{where}, row {bad}: the text is not valid UTF-8. Mend or remove that row.") from None
+        raise InputError(f"{where}, row {bad}: the text is not valid UTF-8. Mend or remove that row.")

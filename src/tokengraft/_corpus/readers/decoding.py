@@ -18,6 +18,7 @@ from tokengraft._corpus.readers.opening import MAGIC, NOT_TEXT, head_of, unpacke
 from tokengraft._corpus.readers.rows import BLOCK_BYTES, too_large
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_DOCUMENT_BYTES
+from tokengraft._text.texts import Texts
 
 _MARKS = {"\ufeff".encode(x): x[:6] for x in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")}
 # UTF-16 and UTF-32 of most alphabets are valid UTF-8, in which control characters alternate with the others.
@@ -68,16 +69,18 @@ def _blocks(path: Path, encoding: str | None, whole_lines: bool) -> Iterator[byt
     codec, line = _codec(path, encoding), 1
     # A NUL at the end of a line is a stray one only if the user says that the file is UTF-8.
     garbled = _WIDE_TEXT if encoding and codec == "utf-8" else _WIDE_TEXT_OR_LINE_END
+    # Whole lines of UTF-8 need no decoding. Latin-1 passes each byte through, and Arrow checks them.
+    as_bytes = whole_lines and codec == "utf-8"
     try:
-        with _opened(path, codec) as file:
+        with _opened(path, "latin-1" if as_bytes else codec) as file:
             while text := file.read(BLOCK_BYTES):
                 text += file.readline(MAX_DOCUMENT_BYTES + 1 if whole_lines else 0)
-                block = text.encode()
+                block = text.encode("latin-1" if as_bytes else "utf-8")
                 data = np.frombuffer(block, np.uint8)
-                if codec.startswith("utf-16"):
-                    found = _FOREIGN_LINE_END.search(text)
-                else:
-                    found = garbled.search(text) if data.min() <= 8 else None
+                found = _FOREIGN_LINE_END.search(text) if codec.startswith("utf-16") else None
+                if data.min() <= 8 and not codec.startswith("utf-16"):
+                    text = block.decode(errors="replace")
+                    found = garbled.search(text)
                 if found:
                     raise _not_valid(path, line + text.count("\n", 0, found.start()), codec)
                 last_line = block.rfind(b"\n", 0, -1) + 1
@@ -85,6 +88,8 @@ def _blocks(path: Path, encoding: str | None, whole_lines: bool) -> Iterator[byt
                 if len(block) - last_line - block.endswith(b"\n") > MAX_DOCUMENT_BYTES:
                     raise too_large(f"{path}, line {line}")
                 line += block.endswith(b"\n")
+                if as_bytes and not Texts(data, np.array([0, len(data)])).are_utf8():
+                    raise UnicodeError
                 yield block
     except UnicodeError:
         raise _not_valid(path, _first_bad_line(path, codec), codec) from None

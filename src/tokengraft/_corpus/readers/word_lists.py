@@ -1,6 +1,7 @@
 """The word frequencies of the `wordfreq` package, as counts in a billion words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Context, Decimal
 from functools import cache
 
@@ -27,7 +28,7 @@ def read_word_list(language: str, limit: int | None) -> Iterator[Rows]:
         bands = wordfreq.read_cBpack(large[name])
     counts = np.repeat(np.array([band_count(band) for band in range(len(bands))]), [len(words) for words in bands])
     words = [word for band in bands for word in band][:limit]
-    yield checked_rows(Texts.from_bytes([word.encode() for word in words], counts[:limit].astype(np.int64)))
+    yield checked_rows(replace(Texts.from_texts(words), counts=counts[:limit].astype(np.int64)))
 
 
 @cache
