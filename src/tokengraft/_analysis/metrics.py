@@ -12,6 +12,7 @@ from tokengraft._support.cache import Cache
 from tokengraft._support.process import collector_paused
 from tokengraft._support.progress import bar
 from tokengraft._tokenizer import LoadedTokenizer
+from tokengraft._tokenizer.rows import Rows
 
 Row = dict[str, Any]  # column -> value; None where a metric does not apply
 RENYI_ORDER = 2.5
@@ -120,11 +121,8 @@ def _add_changes(measurement: Measurement, reference: Measurement | None) -> Non
     new_ids[list(tokens)] = [id_of.get(token, -1) for token in tokens.values()]
     for language, new in measurement.encoded.items():
         old = reference.encoded[language]
-        as_long = old.lengths == new.lengths
-        differs = new_ids[old.ids[as_long.repeat(old.lengths)]] != new.ids[as_long.repeat(new.lengths)]
-        resplit = np.unique(np.flatnonzero(as_long).repeat(new.lengths[as_long])[differs])
         measurement.languages[language] |= {
-            "changed_lines": int((~as_long).sum()) + len(resplit),
+            "changed_lines": int(new.differing(Rows(new_ids[old.ids], old.lengths)).sum()),
             "longer_lines": int((new.lengths > old.lengths).sum()),
         }
 

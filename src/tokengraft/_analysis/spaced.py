@@ -10,7 +10,6 @@ from tokengraft._text.words import Words
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.by_word import WordEncoder
 from tokengraft._tokenizer.encoded import Encoded, covered, encode, encodings
-from tokengraft._tokenizer.rows import Rows
 
 _WORDS_PER_TEXT = 32
 
@@ -27,7 +26,7 @@ def encode_lines(tokenizer: LoadedTokenizer, encoder: WordEncoder, lines: list[s
         else:
             declined |= lossy
     rest = encode(tokenizer, list(compress(lines, declined)), unknown)
-    rows = rows.replaced(declined, Rows(rest.ids, rest.lengths))
+    rows = rows.replaced(declined, rest)
     return Encoded(rows.ids, rows.lengths, lost + rest.lost_characters)
 
 

@@ -26,7 +26,7 @@ from tokengraft._support.progress import say, working
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.search import Pairs
 
-_TUNING_VERSION = 4
+_TUNING_VERSION = 5
 # For each language, spread evenly. A language model is slow, and each of its tokens is an observation.
 _MOST_LINES, _MOST_PAIRS = {kinds.LANGUAGE_MODEL: 100, kinds.STATIC: 5000, kinds.SPARSE: 300}, {kinds.SPARSE: 300}
 _USUAL_MOST = 1500

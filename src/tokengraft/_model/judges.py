@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Pooled(Judge):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.network = Network(checkpoint)
-        self.network.model.to(self.network.device)
+        _for_inference(self.network.model)
 
     def _batch(self, items: list[Item]) -> list[Any]:
         batch = self.network.batch(["".join(item) for item in items])
@@ -84,7 +85,8 @@ class Steps(Judge):
         settings = {"dtype": dtype_for(checkpoint, tuning=quick), "use_safetensors": True}
         with loading(checkpoint):
             loader = getattr(library, checkpoint.library_class, library.SentenceTransformer)
-            self.model = loader(str(checkpoint.folder), trust_remote_code=False, model_kwargs=settings).eval()
+            self.model = loader(str(checkpoint.folder), trust_remote_code=False, model_kwargs=settings)
+        _for_inference(self.model)
 
     def _batch(self, items: list[Item]) -> list[Any]:
         settings = {"batch_size": len(items), "convert_to_tensor": True, "show_progress_bar": False}
@@ -105,7 +107,7 @@ class Headed(Judge):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.kind, self.context = checkpoint.kind, checkpoint.context
-        self.model = pretrained(checkpoint, with_head=True).to(best_device())
+        self.model = _for_inference(pretrained(checkpoint, with_head=True))
         with loading(checkpoint):
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.root, trust_remote_code=False)
         self.share = float(self.model.config.pad_token_id is not None and self.tokenizer.pad_token is not None)
@@ -159,3 +161,17 @@ def judge_of(checkpoint: Checkpoint) -> Any:
             return Steps(checkpoint)
         has_head = checkpoint.kind in (kinds.CLASSIFIER, kinds.TAGGER, kinds.RERANKER, kinds.READER)
         return Headed(checkpoint) if has_head else Pooled(checkpoint)
+
+
+def _for_inference(model: Any) -> Any:
+    """On a processor, oneDNN multiplies float32 up to twice as fast as the library that torch picks for it."""
+    model.to(best_device()).eval()
+    if best_device().type == "cpu" and hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        for layer in model.modules():
+            if type(layer) is torch.nn.Linear and layer.weight.dtype == torch.float32:
+                layer.forward = partial(_linear, layer.weight, layer.bias)
+    return model
+
+
+def _linear(weight: torch.Tensor, bias: torch.Tensor | None, given: torch.Tensor) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(given, weight, bias, "none", [], "")  # noqa: SLF001

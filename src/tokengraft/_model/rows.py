@@ -9,7 +9,9 @@ from tokenizers.models import WordPiece
 
 from tokengraft._text.byte_level import is_whole, spell_bytes
 from tokengraft._tokenizer import LoadedTokenizer
+from tokengraft._tokenizer.by_word import rows_of
 from tokengraft._tokenizer.encoded import encode
+from tokengraft._tokenizer.rows import Rows
 
 _ANCHOR = "q"  # put before a token's text, so that the old tokenizer reads it as it would inside a line
 _NOISE = 0.1  # as a share of each column's standard deviation
@@ -54,8 +56,8 @@ class RowMap:
 
     def changed(self, lines: Sequence[str]) -> np.ndarray:
         """Whether the two tokenizers split each line differently."""
-        old, new = (encode(tokenizer, lines).lines() for tokenizer in (self.old, self.new))
-        return np.array([x.tolist() != self.source[y].tolist() for x, y in zip(old, new, strict=True)], bool)
+        new = rows_of(self.new, lines)
+        return rows_of(self.old, lines).differing(Rows(self.source[new.ids], new.lengths))
 
     def counts(self, lines: Sequence[str]) -> dict[str, int]:
         """What the two tokenizers make of these lines."""

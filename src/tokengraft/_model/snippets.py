@@ -8,10 +8,12 @@ import regex
 
 from tokengraft._model.ngrams import Ngrams
 from tokengraft._model.rows import RowMap
-from tokengraft._tokenizer.encoded import encode
+from tokengraft._tokenizer.by_word import rows_of
+from tokengraft._tokenizer.rows import Rows
 
 # A snippet's characters, a batch's tokens, and the share of the budget that goes to covering the new tokens.
 _LANGUAGE_MODEL, _ENCODER = (240, 320, 0.1), (40, 384, 1.0)
+_FEWEST_STEPS = 100  # an encoder's batches are smaller where its budget would give fewer
 _COVER = 200  # the most snippets that are chosen for the sake of one token
 _GROUP = 256  # snippets that are sorted by length, so that little is padding
 _MOST_PASSES = 3  # over a text that is smaller than the budget
@@ -44,11 +46,13 @@ def choose(documents: Iterable[str], rows: RowMap, budget: int, generates: bool,
     """
     random, size = np.random.default_rng(seed), len(rows.pieces)
     characters, batch_tokens, covering = _LANGUAGE_MODEL if generates else _ENCODER
+    if not generates:
+        batch_tokens = min(batch_tokens, max(budget // _FEWEST_STEPS, characters))
     snippets = cut(documents, characters)
     snippets = [snippets[index] for index in random.permutation(len(snippets))]
-    encoded, slots = encode(rows.new, snippets), np.full(len(rows.source), -1)
+    encoded, slots = rows_of(rows.new, snippets), np.full(len(rows.source), -1)
     slots[list(rows.pieces)] = np.arange(size)
-    held = [line[line >= 0] for line in np.split(slots[encoded.ids], encoded.lengths.cumsum())[:-1]]
+    held = [line[line >= 0] for line in Rows(slots[encoded.ids], encoded.lengths).lines()]
     holders: list[list[int]] = [[] for _ in range(size)]
     for index, line in enumerate(held):
         for slot in line:

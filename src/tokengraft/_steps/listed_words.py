@@ -7,9 +7,8 @@ from itertools import accumulate
 import numpy as np
 
 from tokengraft._algorithms.protection import frequent_words
-from tokengraft._text.texts import Texts
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.by_word import encode_all, encoder_for
+from tokengraft._tokenizer.by_word import rows_of
 
 _WORDS_PER_LIST, _WORDS_IN_ALL = 150_000, 600_000  # which bound the time and the memory
 _WORDS_PER_TOKEN = 6  # of the base, since a small one has no token for the rarer words
@@ -35,9 +34,7 @@ def listed_words(base: LoadedTokenizer, language: str, languages: int) -> dict[s
     is_uncased = normalizer and normalizer.normalize_str("A") == normalizer.normalize_str("a")
     cases = {str.lower: 1.0} if is_uncased else _CASES
     forms = [[f" {case(word)}" for word in words] for case in cases]
-    spelled = Texts.from_texts([text for texts in forms for text in texts])
-    encoded = encode_all(base.tokenizer, encoder_for(base, len(spelled.data)), spelled)
-    tokens = encoded.lengths.reshape(len(forms), -1)
+    tokens = rows_of(base, [text for texts in forms for text in texts]).lengths.reshape(len(forms), -1)
     odds = np.array([*cases.values()])[:, None] / _ODDS_PER_TOKEN ** (tokens - tokens.min(0)).clip(max=4)
     shares = np.rint(odds / odds.sum(0) * np.array([*words.values()])).astype(np.int64)
     counts = Counter({f" {number}": count for number, count in _NUMBERS.items()})

@@ -108,6 +108,12 @@ def _encoder_of(opened: Opened) -> WordEncoder | None:
     return word_encoder(opened.tokenizer, opened.written["model"])
 
 
+def rows_of(loaded: LoadedTokenizer, lines: Sequence[str]) -> Rows:
+    """Every line's ids, by whichever encoder is quicker."""
+    texts = Texts.from_texts(lines)
+    return encode_all(loaded.tokenizer, encoder_for(loaded, len(texts.data)), texts)
+
+
 def encode_all(tokenizer: Tokenizer, encoder: WordEncoder | None, texts: Texts) -> Rows:
     """Every text's ids. The library encodes those that our encoder declines, or all if there is no encoder."""
     if encoder is None:

@@ -3,25 +3,20 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from tokengraft._support.errors import InputError
 from tokengraft._tokenizer.anatomy import LoadedTokenizer
+from tokengraft._tokenizer.rows import Rows
 
 _BATCH_CHARACTERS = 1_000_000  # an Encoding takes a hundred times the memory of its text
 
 
 @dataclass(frozen=True)
-class Encoded:
-    ids: np.ndarray  # every line's ids, end to end
-    lengths: np.ndarray  # tokens in each line
+class Encoded(Rows):
     lost_characters: int  # characters of the original text that an unknown token covers, or that are dropped
-
-    def lines(self) -> list[np.ndarray]:
-        return [self.ids[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()])]
 
 
 def encode(tokenizer: LoadedTokenizer, lines: Sequence[str], unknown: int | None = None) -> Encoded:

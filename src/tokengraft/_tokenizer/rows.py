@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -32,7 +32,14 @@ class Rows:
         return cls(np.concatenate([x.ids for x in parts]), np.concatenate([x.lengths for x in parts]))
 
     def lines(self) -> list[np.ndarray]:
-        return np.split(self.ids, self.lengths.cumsum())[:-1]
+        return [self.ids[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()])]
+
+    def differing(self, others: "Rows") -> np.ndarray:
+        """For each row, whether the one of `others` in its place has other ids."""
+        differs = self.lengths != others.lengths
+        ours, theirs = self.where(~differs), others.where(~differs)
+        differs[~differs] = Rows(ours.ids != theirs.ids, ours.lengths).holding(True)
+        return differs
 
     def holding(self, id: int) -> np.ndarray:
         """For each row, whether it has this id."""

@@ -10,8 +10,7 @@ from tokengraft._steps.evaluation import evaluation_text, in_focus, languages_of
 from tokengraft._support.errors import RunError
 from tokengraft._support.wording import counted, listed, percent
 from tokengraft._text.names import all_spoken, language_label
-from tokengraft._text.texts import Texts
-from tokengraft._tokenizer.by_word import encode_all, encoder_for
+from tokengraft._tokenizer.by_word import rows_of
 from tokengraft._views import display
 from tokengraft._views.core import sample_lines
 from tokengraft._views.rank_chart import rank_chart
@@ -71,9 +70,7 @@ def token_use(run: Run) -> None:
     text = evaluation_text(inputs_of(run))
     languages = in_focus(text, languages_of(run.corpus()))
     lines = [line for language in languages for line in text.lines[language][:_LINES_PER_LANGUAGE]]
-    texts, spelling = Texts.from_texts(lines), tokenizer.spelling
-    encoded = encode_all(tokenizer.tokenizer, encoder_for(tokenizer, len(texts.data)), texts)
-    uses = Counter(encoded.ids.tolist()).most_common()
+    uses, spelling = Counter(rows_of(tokenizer, lines).ids.tolist()).most_common(), tokenizer.spelling
     if not uses:
         return display.note("The evaluation text gives no tokens to count.")
     parts = {"core": [use for use in uses if use[0] < core], "added": [use for use in uses if use[0] >= core]}

@@ -89,9 +89,9 @@ def rare_tokens(run: Run) -> None:
     display.table([{"Uses": x, "Tokens": n, "Share": n / len(ids)} for x, n in sizes.items()], {"Share": ".1%"})
     rare = sorted(ids[uses[ids] < _RARE].tolist(), key=uses.tolist().__getitem__)
     display.note(
-        f"The training text has {counted(int(uses.sum()), 'token')}. Of the {counted(len(ids), 'learned token')}, it "
-        f"emits {len(rare):,} ({percent(len(rare) / len(ids))}) fewer than {_RARE} times. The alphabet and other "
-        "tokens that were given are left out"
+        f"The training text has {counted(int(uses.sum()), 'token')}. Of the {counted(len(ids), 'learned token')}, "
+        f"it emits {len(rare):,} ({percent(len(rare) / len(ids))}) fewer than {_RARE} times. The alphabet and "
+        "other tokens that were given are left out"
         + (", and so are the words that `max_words` dropped." if run.params.max_words else ".")
     )
     if rare:
