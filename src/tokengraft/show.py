@@ -1,5 +1,7 @@
 """The tables, charts and computed sentences of the notebooks. Each function displays, and returns nothing."""
 
+# ruff: noqa: F401
+
 from tokengraft._views.analysis import by_language, heatmap, overall, retrieval, scripts, side_by_side, verdict
 from tokengraft._views.compare import trade_off
 from tokengraft._views.core import (
@@ -55,71 +57,7 @@ from tokengraft._views.static import (
 )
 from tokengraft._views.twins import twinned as _twinned
 
-__all__ = [
-    "base_limits",
-    "before_and_after",
-    "by_language",
-    "candidates",
-    "chart",
-    "checks",
-    "conformance",
-    "core_contents",
-    "corpus_warnings",
-    "document_lengths",
-    "export_checks",
-    "export_fit",
-    "export_usage",
-    "fairness_trade",
-    "first_merges",
-    "heatmap",
-    "language_shares",
-    "likeliest_splits",
-    "merge_counts",
-    "model_cases",
-    "model_effect",
-    "model_rows",
-    "model_tuning",
-    "model_usage",
-    "model_verdict",
-    "model_writings",
-    "numbers_and_indentation",
-    "overall",
-    "packed_block",
-    "packed_dataset",
-    "packed_usage",
-    "playground",
-    "portability",
-    "rare_tokens",
-    "retrieval",
-    "round_trips",
-    "script_mix",
-    "scripts",
-    "selection",
-    "setting",
-    "shipped_checks",
-    "shipped_usage",
-    "side_by_side",
-    "skipped_rows",
-    "sources",
-    "static_by_language",
-    "static_figures",
-    "static_model",
-    "static_neighbours",
-    "static_usage",
-    "static_verdict",
-    "table",
-    "text_profile",
-    "token_parts",
-    "token_stream",
-    "token_use",
-    "tokenizer_files",
-    "trade_off",
-    "trimmed_sizes",
-    "trimming",
-    "verdict",
-    "vocabulary_size",
-    "word_counts",
-]  # fmt: skip
+__all__ = sorted(name for name in globals() if not name.startswith("_"))
 
 # Done here for all, so that no view can reach a book with the user's names in it.
 globals().update({name: _twinned(globals()[name]) for name in __all__})

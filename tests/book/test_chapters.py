@@ -50,7 +50,7 @@ SECTIONS = {
 @pytest.fixture(autouse=True)
 def _in_a_folder_with_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(display, "addresses_are_limited", lambda: True)  # no pictures, which are slow
+    monkeypatch.setattr(display, "picture_of", lambda data: {})  # no pictures, which are slow
     write_made_up(tmp_path / "text", ("en", "de", "hi"))
     write_made_up(tmp_path / "dev", ("en", "de", "hi"), lines=40, seed=1)
 

@@ -39,6 +39,7 @@ def own_base(train):
 
 
 @pytest.mark.parametrize("name", [*HUB, *OWN])
+@pytest.mark.slow
 def test_the_base_survives_and_hindi_gains(train, own_base, name):
     base = load_tokenizer(own_base(name)) if name in OWN else needs.hub_tokenizer(name)
     run = train("extend", base_tokenizer=base.path.parent)

@@ -12,7 +12,7 @@ from support.trained import ids_of, raw
 import tokengraft
 from tokengraft._analysis.metrics import gini
 from tokengraft._corpus import read_texts
-from tokengraft._learn.parity import next_tilts
+from tokengraft._learn.parity import next_multipliers
 from tokengraft._params import Params
 
 
@@ -70,9 +70,9 @@ def test_workers_and_the_cache_change_no_byte(train, dev, tmp_path):
 
 def test_a_source_with_no_dev_text_keeps_its_share():
     masses = {"de": 3.0, "hi": 1.0, "code": 2.0}
-    tilts = next_tilts({"de": 1, "hi": 1}, {"de": 30, "hi": 45}, masses, 1)
-    assert set(tilts) == {"de", "hi"} and tilts["hi"] > 1 > tilts["de"]
-    assert np.isclose(3 * tilts["de"] + tilts["hi"], 4, rtol=1e-3)
+    multipliers = next_multipliers({"de": 1, "hi": 1}, {"de": 30, "hi": 45}, masses, 1)
+    assert set(multipliers) == {"de", "hi"} and multipliers["hi"] > 1 > multipliers["de"]
+    assert np.isclose(3 * multipliers["de"] + multipliers["hi"], 4, rtol=1e-3)
 
 
 def test_wordpiece_is_fair_by_a_stand_in_unless_dev_text_is_parallel(train, dev):

@@ -93,6 +93,7 @@ def test_our_facts_about_classes_are_those_of_transformers():
         {"added_tokens.json": {"<|call|>": 450}},
     ],
 )
+@pytest.mark.slow
 def test_a_token_that_only_the_settings_name_keeps_its_id(base, extend, files):
     folder = base(**files)
     run = extend(folder)
@@ -257,6 +258,7 @@ def test_a_mirror_that_names_a_commit_which_it_lacks_gives_its_main_branch(monke
         {"add_dummy_prefix": False, "user_defined_symbols": ["\n", "▁▁"]},
     ],
 )
+@pytest.mark.slow
 def test_a_sentencepiece_model_gives_its_own_ids(extend, tmp_path, options):
     original = exports.train_sentencepiece(**options)
     (path := tmp_path / "small.model").write_bytes(original.serialized_model_proto())

@@ -153,6 +153,7 @@ def test_the_original_flags_and_a_mistake_that_leaves_the_output_intact(corpus, 
 
 
 @pytest.mark.parametrize("recipe", ["bekko-v1", "balanced", "hindi-bpe", "kazakh-bpe"])
+@pytest.mark.slow
 def test_an_unspaced_word_of_a_million_characters_trains_under_a_cap(train, tmp_path, recipe):
     train(recipe)  # so that compiling does not count
     word = "".join(random.Random(0).choices("कखगघच", k=1_000_000))

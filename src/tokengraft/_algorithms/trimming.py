@@ -9,7 +9,7 @@ from tokengraft._algorithms.algorithm import Algorithm, Spec
 from tokengraft._learn.alphabet import common_characters, covered_scripts
 from tokengraft._learn.pool import Pool
 from tokengraft._learn.pruning import Damage, removal_order
-from tokengraft._support.progress import working
+from tokengraft._support.progress import bar
 from tokengraft._text.scripts import script_of, usual_scripts
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.chat import rendered_chat
@@ -37,7 +37,7 @@ def order_of_removal(
     """
     [everywhere], at_starts = token_uses(base, [replace(pool.words, counts=pool.weights())])
     uses = dict(zip(base.tokens, everywhere.tolist(), strict=True))
-    with working("Ranking the base's tokens"):
+    with bar("Ranking the base's tokens", len(base.tokens), "token") as progress:
         served = {*scripts, "Common", "Inherited"}
         texts = {
             token: base.spelling.utf8(index, token).decode(errors="ignore")
@@ -48,10 +48,8 @@ def order_of_removal(
         tokens.sort(key=lambda token: not served.issuperset(map(script_of, texts[token])))
         gaps = [token for token in base.tokens if token not in base.ids]
         fixed, builds = _fixed(base, algorithm, texts, scripts) | needed, algorithm.builds_on_pieces
-        if damage:
-            return gaps + removal_order(tokens, uses, {}, fixed, algorithm.pieces, builds, damage)
-        tolls = dict(zip(base.tokens, (_TOLL * at_starts).tolist(), strict=True))
-        return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, builds)
+        tolls = {} if damage else dict(zip(base.tokens, (_TOLL * at_starts).tolist(), strict=True))
+        return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, builds, damage, progress.update)
 
 
 def scripts_of(pool: Pool) -> set[str]:

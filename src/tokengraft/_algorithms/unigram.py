@@ -11,7 +11,7 @@ from string import printable
 
 from tokengraft._algorithms.algorithm import DevText, Spec
 from tokengraft._algorithms.bpe import CharacterBpe
-from tokengraft._algorithms.standalone import Standalone
+from tokengraft._algorithms.piece_model import PieceModel
 from tokengraft._learn.alphabet import parse_characters
 from tokengraft._learn.lattice import Lattice
 from tokengraft._learn.merge_loop import SpelledWords
@@ -27,7 +27,7 @@ _BYTE_SCORE, _LOWEST_SCORE = -200.0, -30.0
 _LEAST_FACTOR = 2
 
 
-class Unigram(Standalone):
+class Unigram(PieceModel):
     name, label, profiles = "unigram", "Unigram", ("sentencepiece",)
     roles = CharacterBpe.roles
 

@@ -8,20 +8,21 @@ from typing import ClassVar
 import numpy as np
 
 from tokengraft._algorithms.algorithm import DevText, Spec, template
-from tokengraft._algorithms.standalone import Standalone
+from tokengraft._algorithms.piece_model import PieceModel
 from tokengraft._learn.alphabet import common_characters, covered_scripts, parse_characters, text_alphabet
 from tokengraft._learn.longest_match import Matcher
 from tokengraft._learn.merge_loop import SpelledWords
 from tokengraft._learn.pool import Pool
 from tokengraft._learn.spelling import spell
 from tokengraft._support.parallel import side_by_side
+from tokengraft._support.process import release_memory
 from tokengraft._text.profiles import MAX_WORD_CHARACTERS, TextProfile
 from tokengraft._text.splitting import count_words, library_words
 from tokengraft._text.words import Words
 from tokengraft._tokenizer.vocabulary import Vocabulary, subset
 
 
-class WordPiece(Standalone):
+class WordPiece(PieceModel):
     name, label = "wordpiece", "WordPiece"
     roles: ClassVar = {"unk": "[UNK]", "pad": "[PAD]", "cls": "[CLS]", "sep": "[SEP]", "mask": "[MASK]"}
     profiles = ("script_aware", "script_aware_cased", "bert")
@@ -53,6 +54,7 @@ class WordPiece(Standalone):
         letters, inner = self._letter_forms(pool, weights)
         first = {ord(letter): index for index, letter in enumerate(letters)}
         later = {ord(letter): len(letters) + index for index, letter in enumerate(inner)}
+        release_memory()  # that of pooling
         as_stock = not (self.profile.loses_no_word or self.pretrained)
         spelled = spell(pool.words, weights, first, later, delete_unknown=as_stock)
         return [*letters, *(self._prefix + letter for letter in inner)], spelled

@@ -10,7 +10,7 @@ from tokengraft._analysis.reading import Reading, reading_of
 from tokengraft._analysis.text import EvaluationText
 from tokengraft._support.cache import Cache
 from tokengraft._support.process import collector_paused
-from tokengraft._support.progress import bar
+from tokengraft._support.progress import counting
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.rows import Rows
 
@@ -32,15 +32,12 @@ def measure_all(
 ) -> list[Measurement]:
     """Changed lines are counted against the first tokenizer."""
     measurements: list[Measurement] = []
-    with bar("Measuring", len(tokenizers), "tokenizer") as progress:
-        for name, tokenizer in tokenizers.items():
-            reading = reading_of(tokenizer, text, cache)
-            measurement = Measurement(name=name, tokenizer=tokenizer, **vars(reading))
-            _add_language_figures(measurement, text)
-            _add_changes(measurement, measurements[0] if measurements else None)
-            _add_overall_figures(measurement, text)
-            measurements.append(measurement)
-            progress.update()
+    for name, tokenizer in counting(tokenizers.items(), "Measuring", "tokenizer"):
+        measurement = Measurement(name=name, tokenizer=tokenizer, **vars(reading_of(tokenizer, text, cache)))
+        _add_language_figures(measurement, text)
+        _add_changes(measurement, measurements[0] if measurements else None)
+        _add_overall_figures(measurement, text)
+        measurements.append(measurement)
     return measurements
 
 

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections.abc import Mapping
+from itertools import product
 
 import numpy as np
 import regex
 
 from tokengraft._analysis.metrics import Row
-from tokengraft._support.progress import bar
+from tokengraft._support.progress import counting
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.encoded import encode
 from tokengraft._tokenizer.search import Bm25, Pairs, Questions, ndcg
@@ -23,16 +24,12 @@ def retrieval_rows(
     tokenizers: Mapping[str, LoadedTokenizer], pairs: dict[str, Pairs], reference: str
 ) -> list[Row]:
     """The rows of retrieval.csv: nDCG@10 in points out of 100, and its difference from the reference's."""
-    scores: dict[str, dict[str, dict[str, np.ndarray]]] = {name: {} for name in tokenizers}
-    with bar("Searching", len(tokenizers) * len(pairs), "language") as progress:
-        for name, tokenizer in tokenizers.items():
-            for language, examples in pairs.items():
-                scores[name][language] = query_scores(tokenizer, examples)
-                progress.update()
+    searches = counting(list(product(tokenizers, pairs)), "Searching", "language")
+    scores = {(name, language): query_scores(tokenizers[name], pairs[language]) for name, language in searches}
     rows = []
     for name in tokenizers:
         for queries in (AS_TYPED, UNACCENTED):
-            own, theirs = ([scores[who][language][queries] for language in pairs] for who in (name, reference))
+            own, theirs = ([scores[who, language][queries] for language in pairs] for who in (name, reference))
             for language, figures in zip([*pairs, MEAN], _compared(own, theirs), strict=True):
                 rows.append(
                     {"tokenizer": name, "language": language, "queries": queries, "reference": reference} | figures

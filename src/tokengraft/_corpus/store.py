@@ -105,7 +105,7 @@ def _store(plans: list[Plan], params: Params, cache: Cache) -> dict[str, StoredS
     local = [plan for plan in plans if not isinstance(plan.origin, HubDataset)]
     sources, stop = {}, threading.Event()
     try:
-        with bar("Reading", len(local), "source") as progress, bar("Text stored", unit="B") as stored:
+        with bar("Reading", len(local), "source") as progress, bar("Text stored", _size(local), "B") as stored:
 
             def watched(batches: Iterable[Rows]) -> Iterator[Rows]:
                 for rows in batches:
@@ -123,6 +123,13 @@ def _store(plans: list[Plan], params: Params, cache: Cache) -> dict[str, StoredS
         sources[plan.name] = _stored(plan, entry)
     release_memory()
     return sources
+
+
+def _size(plans: list[Plan]) -> int | None:
+    """The bytes to read, where the files tell: if they are plain text, and are read to their ends."""
+    files = [plan.origin.stamps for plan in plans if isinstance(plan.origin, Files) and not plan.limit]
+    is_known = len(files) == len(plans) and all(path.endswith((".txt", ".text")) for own in files for path in own)
+    return sum(size for own in files for size, _ in own.values()) if is_known else None
 
 
 def read_following_rows(params: Params, cache: Cache) -> dict[str, list[str]]:

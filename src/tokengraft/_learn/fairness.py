@@ -21,12 +21,12 @@ _LOWEST = 0.05
 
 class Fairness:
     def __init__(
-        self, strength: float, dev: Pool, lines: int, wishes: Mapping[str, float], matcher: Matcher
+        self, strength: float, dev: Pool, lines: int, language_weights: Mapping[str, float], matcher: Matcher
     ) -> None:
-        """`dev` holds the plain counts of `lines` parallel lines. `wishes` are the recipe's own weights."""
-        self._strength, self._dev, self._lines, self._wishes = strength, dev, lines, wishes
+        """`dev` holds the plain counts of `lines` parallel lines. The weights are the recipe's own."""
+        self._strength, self._dev, self._lines, self._language_weights = strength, dev, lines, language_weights
         self._matcher, self._matches = matcher, matcher.match(dev.words)
-        self._tilts = dict.fromkeys(dev.shares, 1.0)
+        self._multipliers = dict.fromkeys(dev.shares, 1.0)
         self._costs: dict[str, float] = {}
         self._scales: dict[str, float] = {}
 
@@ -35,7 +35,7 @@ class Fairness:
         costs = self._measure(chosen)
         usual = statistics.median(costs.values())
         for language, tokens in pool.tokens_by_language(word_tokens).items():
-            self._scales[language] = self._wishes[language] * costs.get(language, usual) / max(tokens, 1)
+            self._scales[language] = self._language_weights[language] * costs.get(language, usual) / max(tokens, 1)
 
     def next_factors(self, chosen: np.ndarray) -> dict[str, float]:
         self._costs = self._measure(chosen)
@@ -43,11 +43,16 @@ class Fairness:
         for language, cost in self._costs.items():
             gaps = (cost - other for other in self._costs.values())
             rank = statistics.fmean(gap / math.sqrt(gap * gap + near * near) for gap in gaps)  # from -1 to 1
-            self._tilts[language] += _STEP * (max(1 + self._strength * rank, _LOWEST) - self._tilts[language])
-        return {language: scale * self._tilts.get(language, 1) for language, scale in self._scales.items()}
+            self._multipliers[language] += _STEP * (
+                max(1 + self._strength * rank, _LOWEST) - self._multipliers[language]
+            )
+        return {language: scale * self._multipliers.get(language, 1) for language, scale in self._scales.items()}
 
     def shares(self) -> dict[str, dict[str, float]]:
-        return {code: {"weight": tilt, "tokens_per_line": self._costs[code]} for code, tilt in self._tilts.items()}
+        return {
+            code: {"weight": multiplier, "tokens_per_line": self._costs[code]}
+            for code, multiplier in self._multipliers.items()
+        }
 
     def _measure(self, chosen: np.ndarray) -> dict[str, float]:
         word_tokens = self._matcher.price(self._matches, self._dev.words.counts, chosen)[1]

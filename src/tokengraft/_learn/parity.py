@@ -33,24 +33,24 @@ def spread(costs: Mapping[str, float]) -> float:
     return pstdev(map(math.log, costs.values()))
 
 
-def next_tilts(
-    tilts: Mapping[str, float],
+def next_multipliers(
+    multipliers: Mapping[str, float],
     costs: Mapping[str, float],
     masses: Mapping[str, float],
     fairness: float,
     step: float = 1.0,
 ) -> dict[str, float]:
-    """New multipliers for the weights, given the `costs` that `tilts` led to.
+    """New multipliers for the weights, given the `costs` that `multipliers` led to.
 
     Together the languages keep their mass, so that a source with no dev text keeps its share. Rounding makes
     the result the same on every machine.
     """
-    logs, excess = (_centred({code: math.log(values[code]) for code in costs}) for values in (tilts, costs))
+    logs, excess = (_centred({code: math.log(values[code]) for code in costs}) for values in (multipliers, costs))
     pull, hold = fairness * _STRENGTH, 1 - fairness
     wanted = {x: logs[x] + step * (pull * excess[x] - hold * logs[x]) / (hold + pull * _ELASTICITY) for x in costs}
     new = {code: math.exp(max(-_LARGEST_LOG, min(log, _LARGEST_LOG))) for code, log in wanted.items()}
     scale = math.fsum(masses[code] for code in new) / math.fsum(masses[code] * new[code] for code in new)
-    return {code: float(f"{tilt * scale:.4g}") for code, tilt in new.items()}
+    return {code: float(f"{multiplier * scale:.4g}") for code, multiplier in new.items()}
 
 
 def _centred(values: dict[str, float]) -> dict[str, float]:

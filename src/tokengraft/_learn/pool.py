@@ -28,7 +28,7 @@ class Share:
 class Pool:
     words: Words
     shares: dict[str, Share]
-    wishes: Mapping[str, float]  # the recipe's own weight for each language
+    language_weights: Mapping[str, float]  # the recipe's own weight for each language
     factors: dict[str, float]  # what multiplies each language's amounts
 
     def total(self, factors: Mapping[str, float]) -> float:
@@ -59,12 +59,12 @@ class Pool:
 
 def pool_words(
     languages: Iterable[tuple[str, Words]],
-    wishes: Mapping[str, float],
+    language_weights: Mapping[str, float],
     equal: bool = False,
     damp: bool = False,
     expected: int = 0,
 ) -> Pool:
-    """Pool each language's words. With `equal`, the languages weigh the same before `wishes` apply.
+    """Pool each language's words. With `equal`, the languages weigh the same before `language_weights` apply.
 
     `expected` is a guess at the number of distinct words.
     """
@@ -83,8 +83,13 @@ def pool_words(
             "Set max_words to drop the rarest."
         )
     sizes = {language: max(share.characters, 1) if equal else 1 for language, share in shares.items()}
-    wishes = {language: wishes.get(language, 1) for language in shares}
-    return Pool(words, shares, wishes, {language: wishes[language] / size for language, size in sizes.items()})
+    language_weights = {language: language_weights.get(language, 1) for language in shares}
+    return Pool(
+        words,
+        shares,
+        language_weights,
+        {language: language_weights[language] / size for language, size in sizes.items()},
+    )
 
 
 def _damped(counts: np.ndarray) -> np.ndarray:

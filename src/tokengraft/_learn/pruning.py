@@ -16,7 +16,8 @@ def removal_order(
     fixed: Collection[str],
     pieces: Pieces,
     builds: bool,
-    damage: Damage = lambda token, pieces: len(pieces) - 1,
+    damage: Damage | None = None,
+    advance: Callable[[], object] = lambda: None,
 ) -> list[str]:
     """Every token that need not stay. Of tokens that no text uses, the later in `tokens` goes first.
 
@@ -27,6 +28,7 @@ def removal_order(
     >>> removal_order(["a", "b", "c", "ab", "bc", "abc"], {"abc": 5, "bc": 2}, {}, {*"abc"}, halves, builds=True)
     ['bc', 'abc', 'ab']
     """
+    damage = damage or (lambda token, pieces: len(pieces) - 1)
     kept, amounts, order = set(tokens), Counter(uses), []
     places = {token: -place for place, token in enumerate(tokens) if token not in fixed}
     parts = {token: pieces(token, kept) for token in tokens} if builds else {}
@@ -43,6 +45,7 @@ def removal_order(
             continue
         kept.remove(token)
         order.append(token)
+        advance()
         for piece in found:
             amounts[piece] += amounts[token]
             needed[piece] -= 1

@@ -79,9 +79,8 @@ def adapt(job: Job, folder: Path) -> Adaptation:
         measured, tuning = _repair(job, comparison, rows, result, plan, measured)
     writings = []
     if base.kind == kinds.LANGUAGE_MODEL and not measured.failure:
-        with working("Letting both models write"):
-            openings = [" ".join(lines[3].split()[:4])[:40] for lines in job.sample.values()]
-            writings = comparison.writings(result, openings[:3])
+        openings = [" ".join(lines[3].split()[:4])[:40] for lines in job.sample.values()]
+        writings = comparison.writings(result, openings[:3])
     record = _record(job, rows, result) | {
         "tuning": tuning,
         "measured_on": job.origin,

@@ -12,6 +12,7 @@ from tokengraft._model import checkpoint as kinds
 from tokengraft._model.checkpoint import Checkpoint
 from tokengraft._model.judges import Item, Judge, judge_of
 from tokengraft._model.rows import RowMap
+from tokengraft._support.progress import counting
 from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.chat import rendered_chat
 from tokengraft._tokenizer.encoded import encode, ids_of
@@ -42,7 +43,7 @@ class Comparison:
         differs = tuned or self.base.kind in (kinds.LANGUAGE_MODEL, kinds.SPARSE)
         before = _Side(lambda: self.judge, rows.old, None, self._outputs)
         after = _Side(cache(lambda: judge_of(result)), rows.new, rows.source, {} if differs else self._outputs)
-        for language, lines in self.lines.items():
+        for language, lines in counting(self.lines.items(), "Comparing with the base", "language"):
             sides = _Sides(self.base, before, after, rows, differs)
             figures, cases = sides.compare(lines, self.pairs.get(language, []))
             yield {"language": language} | rows.counts(lines) | figures, sorted(cases, reverse=True)
@@ -52,7 +53,7 @@ class Comparison:
         found = [{"prompt": prompt} for prompt in (*_REQUESTS, *openings)]
         for name, judge in (("before", self.judge), ("after", judge_of(result))):
             tokenizer = judge.network.tokenizer
-            for row in found:
+            for row in counting(found, f"Writing with the model {name}", "text"):
                 turn = [{"role": "user", "content": row["prompt"]}]
                 chat = rendered_chat(tokenizer.settings, turn) if row["prompt"] in _REQUESTS else None
                 [ids] = ids_of(tokenizer.tokenizer, [chat or row["prompt"]])

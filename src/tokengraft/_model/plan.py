@@ -1,13 +1,16 @@
 """How a model will be tuned, and whether this machine can do that. It is settled before any work."""
 
 import math
+import sys
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 from tokengraft._model.checkpoint import LANGUAGE_MODEL, STATIC, Checkpoint
 from tokengraft._params import Params
 from tokengraft._support.errors import InputError, import_extra
+from tokengraft._support.progress import working
 
 _MODULES = ("torch", "transformers", "sentence_transformers", "psutil")
 _LANGUAGE_MODEL_TOKENS, _ENCODER_TOKENS = 120_000, 200_000  # for 1,000 new tokens; more take the square root
@@ -34,7 +37,8 @@ def has_extra() -> bool:
 def check_extra(advice: str = "") -> None:
     for module in _MODULES:
         try:
-            import_extra(module, "model")
+            with nullcontext() if module in sys.modules else working(f"Loading {module}"):
+                import_extra(module, "model")
         except InputError as error:
             raise InputError(f"{error}{advice}") from None
 

@@ -13,7 +13,7 @@ from tokengraft._algorithms.required import required_words
 from tokengraft._analysis.fidelity import protected_languages
 from tokengraft._corpus import Corpus
 from tokengraft._corpus.discovery import HOW_TO_NAME
-from tokengraft._learn.parity import at_parity, levels_to, next_tilts, spread
+from tokengraft._learn.parity import at_parity, levels_to, next_multipliers, spread
 from tokengraft._learn.pool import Pool, pool_words
 from tokengraft._params import Params
 from tokengraft._steps.counting import Counts, SourceCounts, by_language
@@ -49,12 +49,14 @@ class Round:
     """One learning on the way to a fair BPE."""
 
     fairness: float
-    tilts: dict[str, float]  # what multiplied each language's weight
+    multipliers: dict[str, float]  # what multiplied each language's weight
     costs: dict[str, float]  # tokens per line of the parallel text
     candidates: Vocabulary
 
     def shares(self) -> dict[str, dict[str, float]]:
-        return {code: {"weight": self.tilts[code], "tokens_per_line": cost} for code, cost in self.costs.items()}
+        return {
+            code: {"weight": self.multipliers[code], "tokens_per_line": cost} for code, cost in self.costs.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -137,23 +139,28 @@ class Learner:
         lines = self.parallel
         if not (self._algorithm.reweighs and lines):
             return []
-        pool, tilts, rounds = self._pool(), dict.fromkeys(lines, 1.0), list[Round]()
+        pool, multipliers, rounds = self._pool(), dict.fromkeys(lines, 1.0), list[Round]()
         masses = {x: pool.factors[x] * share.characters for x, share in pool.shares.items()}
         for level in (0, *levels_to(fairness)):
             if rounds and rounds[-1].fairness == 1 and at_parity(rounds[0].costs, rounds[-1].costs):
                 break
             repeats = sum(each.fairness == level for each in rounds)  # shorter steps end any swinging to and fro
-            tilts = next_tilts(tilts, rounds[-1].costs, masses, level, 1 / (1 + repeats)) if level else tilts
+            multipliers = (
+                next_multipliers(multipliers, rounds[-1].costs, masses, level, 1 / (1 + repeats))
+                if level
+                else multipliers
+            )
             factors = {
-                x: factor * tilts[x] if level and x in tilts else factor for x, factor in self.factors.items()
+                x: factor * multipliers[x] if level and x in multipliers else factor
+                for x, factor in self.factors.items()
             }
-            weights = {x: pool.factors[x] * tilts.get(x, 1) for x in pool.factors}
+            weights = {x: pool.factors[x] * multipliers.get(x, 1) for x in pool.factors}
             learned = replace(self, factors=factors, pool=replace(pool, factors=weights)).learned
             tokenizer = self._algorithm.tokenizer(joined(self.start, subset(learned, slice(max(self._room, 0)))))
             costs = {
                 x: max(sum(map(len, ids_of(tokenizer, list(text)))), 1) / len(text) for x, text in lines.items()
             }
-            rounds.append(Round(level, tilts, costs, learned))
+            rounds.append(Round(level, multipliers, costs, learned))
         best = min((each for each in rounds if each.fairness == fairness), key=lambda each: spread(each.costs))
         return [*(each for each in rounds if each.fairness != fairness), best]
 

@@ -17,7 +17,7 @@ from tokengraft._steps.weighting import dev_text, factors_of
 from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import fingerprint, read_json, sha256_file, write_json
-from tokengraft._support.progress import working
+from tokengraft._support.progress import counting
 from tokengraft._text.splitting import add_up, count_lines, count_words
 from tokengraft._text.words import Words
 from tokengraft._tokenizer import LoadedTokenizer
@@ -72,10 +72,10 @@ def removal_order(
         pool: Pool = pool_words(own_words(), factors, params.equal_languages, params.damp_counts)
         scripts = scripts_of(pool)
         if params.rank_by != "text":
-            with working("Reading the word lists"):
-                masses = {code: pool.factors[code] * share.characters for code, share in pool.shares.items()}
-                words = ((language, with_list(language, own)) for language, own in own_words())
-                pool = pool_words(words, masses, equal=True, damp=params.damp_counts)
+            masses = {code: pool.factors[code] * share.characters for code, share in pool.shares.items()}
+            counted = zip(counting(languages, "Reading the word lists", "language"), own_words(), strict=True)
+            words = ((language, with_list(language, own)) for _, (language, own) in counted)
+            pool = pool_words(words, masses, equal=True, damp=params.damp_counts)
         order = order_of_removal(base, algorithm, pool, scripts, needed, row_damage(encoder) if encoder else None)
         write_json(folder / "order.json", order, indent=None)
         return {}

@@ -4,8 +4,9 @@ import io
 import sys
 import threading
 import time
+from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from tqdm import tqdm
 
@@ -14,11 +15,20 @@ from tokengraft._support.process import kernel_shell
 
 # Marks an output as progress. `tokengraft run` shows these in its terminal and keeps them out of the notebook.
 PROGRESS_KEY = "tokengraft_progress"
+Item = TypeVar("Item")
 
 
 def bar(description: str, total: float | None = None, unit: str = "it") -> tqdm:
     """A bar that shows on a terminal or in a notebook, and clears itself. Use it as a context manager."""
     return _new_bar(desc=visible(description), total=total, unit=unit, unit_scale=total is None or total >= 1000)
+
+
+def counting(items: Collection[Item], description: str, unit: str) -> Iterator[Item]:
+    """The items, with a bar that counts each when the next is asked for."""
+    with bar(description, len(items), unit) as progress:
+        for item in items:
+            yield item
+            progress.update()
 
 
 def working(description: str) -> tqdm:

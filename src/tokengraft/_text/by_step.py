@@ -21,7 +21,7 @@ from tokengraft._text.profiles import (
     Component,
     TextProfile,
     is_byte_level,
-    is_word_guard,
+    is_word_limit,
     steps_of,
     treats_units_alone,
 )
@@ -176,7 +176,7 @@ def _cutter(step: Component) -> Step:
             | {"type": "Punctuation", "behavior": "Isolated"}
         ):
             return Cut(partial(_spans, CharacterTable(partial(_kind, cut)).covering, 0))
-        case _ if is_word_guard(step):
+        case _ if is_word_limit(step):
             alone = CharacterTable(lambda character: (_BEFORE | _AFTER) * (len(cut(2 * character)) > 1))
             return Cut(partial(_spans, alone.covering, MAX_WORD_CHARACTERS))
     return LibraryCut(lambda text: [piece for piece, _ in cut(text) if piece])

@@ -46,7 +46,7 @@ _FOLDED = {
 }
 _SELECTORS = r"[\ufe00-\ufe0f]"  # variation selectors spell nothing
 _CLASS = r"\[[^\[\]]+\]"
-_WORD_GUARD = re.compile(rf"({_CLASS}|\(\?:{_CLASS}(\|{_CLASS})+\))\{{1,{MAX_WORD_CHARACTERS}\}}\|\\S")
+_WORD_LIMIT = re.compile(rf"({_CLASS}|\(\?:{_CLASS}(\|{_CLASS})+\))\{{1,{MAX_WORD_CHARACTERS}\}}\|\\S")
 
 
 def _replace(regex: str, content: str) -> Component:
@@ -97,8 +97,8 @@ class TextProfile:
         if not self.loses_no_word:
             return self.pre_tokenizer
         known = _character_class(word_characters)
-        guard = split_by(f"{known}{{1,{MAX_WORD_CHARACTERS}}}|\\S" if known else "\\S")
-        return {"type": "Sequence", "pretokenizers": [*steps_of(self.pre_tokenizer), guard]}
+        limit = split_by(f"{known}{{1,{MAX_WORD_CHARACTERS}}}|\\S" if known else "\\S")
+        return {"type": "Sequence", "pretokenizers": [*steps_of(self.pre_tokenizer), limit]}
 
 
 def named_profile(name: str, params: Params) -> TextProfile:
@@ -137,10 +137,10 @@ def treats_units_alone(normalizers: list[Component]) -> bool:
     )
 
 
-def is_word_guard(step: Component) -> bool:
+def is_word_limit(step: Component) -> bool:
     """Whether `saved_pre_tokenizer` added this step."""
     regex = step.get("pattern", {}).get("Regex", "")
-    return step == split_by(regex) and _WORD_GUARD.fullmatch(regex) is not None
+    return step == split_by(regex) and _WORD_LIMIT.fullmatch(regex) is not None
 
 
 def mark_aware(regex: str) -> str:

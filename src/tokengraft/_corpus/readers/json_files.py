@@ -1,4 +1,7 @@
-"""JSON lines and JSON arrays, streamed a record at a time."""
+"""JSON lines and JSON arrays, streamed a record at a time.
+
+The standard library decodes each record. Streaming parsers and Arrow's reader would not name a broken row's line.
+"""
 
 import json
 import re

@@ -21,7 +21,7 @@ from tokengraft._tokenizer.vocabulary import PART, Vocabulary, subset, unmerged
 _LONGEST_SPLIT = 32  # a token has twice as many parts as characters, and longer ones are not words
 
 
-class Standalone(Algorithm):
+class PieceModel(Algorithm):
     parameters = ("base_alphabet", "limit_alphabet", "candidate_factor", "fairness", "dev_data")
 
     @property
@@ -91,7 +91,9 @@ class Standalone(Algorithm):
         params, fairness = self.params, None
         if self.parallel:
             lines = len(next(iter(self.parallel.values())))
-            fairness = Fairness(params.fairness, self._pooled(self.parallel), lines, training.wishes, matcher)
+            fairness = Fairness(
+                params.fairness, self._pooled(self.parallel), lines, training.language_weights, matcher
+            )
         dev_pool = self._pooled(dev, params.damp_counts) if dev else None
         return select_tokens(core, candidates, size, matcher, training, dev_pool, fairness)
 
