@@ -36,7 +36,7 @@ class Algorithm(ABC):
     label: ClassVar[str]  # as in manifests
     roles: ClassVar[dict[str, str]]  # its own special tokens, in id order
     profiles: ClassVar[tuple[str, ...]]  # the text profiles that suit it; the first is its default
-    parameters: ClassVar[tuple[str, ...]]  # those that it reads, of the ones that not every algorithm does
+    parameters: ClassVar[tuple[str, ...]]  # those that it reads, apart from the ones that all algorithms read
     config: ClassVar[dict[str, Any]] = {"model_input_names": ["input_ids", "attention_mask"]}  # for transformers
     reweighs: ClassVar[bool] = False  # whether fairness means learning again with other weights
     builds_on_pieces: ClassVar[bool] = False  # whether a token can be reached only while its `pieces` are kept
@@ -46,10 +46,6 @@ class Algorithm(ABC):
     @abstractmethod
     def empty_frame(profile: TextProfile, special_ids: Mapping[str, int], roles: Mapping[str, str]) -> Spec:
         """The model, post-processor and decoder of a new tokenizer."""
-
-    @abstractmethod
-    def base_tokens(self) -> list[str]:
-        """The tokens that follow the special ones before any text is read."""
 
     @abstractmethod
     def learn(self, core: Vocabulary, pool: Callable[[], Pool], wanted: int) -> Vocabulary:
@@ -81,9 +77,13 @@ class Algorithm(ABC):
     def build(self, vocabulary: Vocabulary) -> Spec:
         """The frame, with this vocabulary in it."""
 
-    @abstractmethod
+    def base_tokens(self) -> list[str]:
+        """The tokens that follow the special ones before any text is read."""
+        return []
+
     def extra_files(self, core: Vocabulary, additions: Vocabulary) -> dict[str, str]:
         """The text of the files that only this algorithm puts in the tokenizer folder."""
+        return {}
 
     def check(self) -> None:  # noqa: B027
         """Refuse a goal that this algorithm cannot pursue."""
@@ -120,18 +120,14 @@ class Algorithm(ABC):
 def template(single: Sequence[str], pair: Sequence[str], special_ids: Mapping[str, int]) -> Spec:
     """A post-processor from items such as `[CLS]`, `A` and `B`. All from the second text on have type id 1."""
 
-    def pieces(items: Sequence[str]) -> list[Spec]:
-        second = len(single)
-        kinds = ("Sequence" if item in ("A", "B") else "SpecialToken" for item in items)
-        return [
-            {kind: {"id": item, "type_id": int(place >= second)}}
-            for place, (kind, item) in enumerate(zip(kinds, items, strict=True))
-        ]
+    def piece(place: int, item: str) -> Spec:
+        kind = "Sequence" if item in ("A", "B") else "SpecialToken"
+        return {kind: {"id": item, "type_id": int(place >= len(single))}}
 
     used = sorted({*single, *pair} - {"A", "B"})
     return {
         "type": "TemplateProcessing",
-        "single": pieces(single),
-        "pair": pieces(pair),
+        "single": [piece(place, item) for place, item in enumerate(single)],
+        "pair": [piece(place, item) for place, item in enumerate(pair)],
         "special_tokens": {token: {"id": token, "ids": [special_ids[token]], "tokens": [token]} for token in used},
     }

@@ -25,13 +25,13 @@ _LETTERS = {
         "vi": "àáâãèéêìíòóôõùúýăđĩũơư U+1EA0-U+1EF9 U+0300-U+0303 U+0309 U+0323",
     },
     "Cyrl": {
-        **{
-            "ru": _CYRILLIC + "ёъыэ",
-            "uk": _CYRILLIC + "ґєіїʼ",
-            "be": _CYRILLIC + "ёіўыэʼ",
-            "bg": _CYRILLIC + "ъѝ",
-        },
-        **{"kk": _CYRILLIC + "ёъыэәғқңөұүһі", "sr": _SERBIAN + "ђћ", "mk": _SERBIAN + "ѓѕќѐѝè"},
+        "ru": _CYRILLIC + "ёъыэ",
+        "uk": _CYRILLIC + "ґєіїʼ",
+        "be": _CYRILLIC + "ёіўыэʼ",
+        "bg": _CYRILLIC + "ъѝ",
+        "kk": _CYRILLIC + "ёъыэәғқңөұүһі",
+        "sr": _SERBIAN + "ђћ",
+        "mk": _SERBIAN + "ѓѕќѐѝè",
     },
     "Arab": {"ar": _ARABIC, "fa": _ARABIC + " پچژکگیۀ U+06F0-U+06F9 U+200C"},
 }
@@ -53,7 +53,8 @@ def alphabet_of(language: str) -> set[str]:
         )
     script = str(langcodes.get(language).maximize().script)
     if (listed := _LETTERS.get(script, {}).get(base_language(language))) is not None:
-        return {*(letters := parse_characters(listed)), *"".join(letters).upper()}
+        letters = parse_characters(listed)
+        return {*letters, *"".join(letters).upper()}
     try:
         in_script = regex.compile("[" + _MIXED.get(script, rf"\p{{scx={script}}}") + "]")
     except regex.error:

@@ -24,6 +24,7 @@ from tokengraft._support.progress import bar
 from tokengraft._text.byte_level import (
     BYTE_CHARACTERS,
     FALLBACK_BYTES,
+    decodes_as_byte,
     is_whole,
     readable_bytes,
     spell_bytes,
@@ -68,7 +69,7 @@ class _Bpe(Algorithm):
     _by_byte: ClassVar[bool]
 
     def idle(self) -> set[str]:
-        """On a base, nothing is noted that the `extend` recipe sets for the other families."""
+        """The `extend` recipe sets `candidate_factor` for any base, so on a base it is not reported as idle."""
         return set() if self.params.english_core_size or self.pretrained else {"candidate_factor"}
 
     @abstractmethod
@@ -80,8 +81,9 @@ class _Bpe(Algorithm):
 
     def learn(self, core: Vocabulary, pool: Callable[[], Pool], wanted: int) -> Vocabulary:
         """Asking about each merge before it is made is slow. Where a refusal is unlikely, we ask afterwards."""
-        unlikely = not (self.pretrained or self.banned)
-        if not unlikely or (learned := self._learn(core, pool(), wanted, ask_first=False)) is None:
+        may_refuse = self.pretrained or self.banned
+        learned = None if may_refuse else self._learn(core, pool(), wanted, ask_first=False)
+        if learned is None:
             learned = self._learn(core, pool(), wanted, ask_first=True)
         assert learned is not None
         return learned
@@ -149,7 +151,8 @@ class _Bpe(Algorithm):
         smallest, tuned = candidates.joints.count(0), self.params.min_token_uses or self.params.target_compression
         while True:  # unless dev text shapes the choice, it is measured only once the size is known
             chosen = self._first(core, candidates, max(size - spare, smallest), lines if tuned else [])
-            if len(chosen) + len(more := self.requiring(joined(core, chosen))) <= size:
+            more = self.requiring(joined(core, chosen))
+            if len(chosen) + len(more) <= size:
                 break
             if size - spare <= smallest:
                 name = "new_tokens" if self.pretrained else "vocab_size"
@@ -184,12 +187,11 @@ class _Bpe(Algorithm):
         model, known = self.tokenizer(joined(vocabulary, letters)).model, {*vocabulary.tokens, *self.banned}
         merges: dict[tuple[str, str], int] = {}
         for word in words:
-            pieces = [piece.value for piece in model.tokenize(word)]
-            while len(pieces := _merged(pieces, merges)) > 1:
-                if (pair := next((x for x in pairwise(pieces) if "".join(x) not in known), None)) is None:
-                    break
+            pieces = _merged([piece.value for piece in model.tokenize(word)], merges)
+            while pair := next((x for x in pairwise(pieces) if "".join(x) not in known), None):
                 known.add("".join(pair))
                 merges[pair] = len(merges)
+                pieces = _merged(pieces, merges)
         made = tuple(map("".join, merges))
         return joined(letters, Vocabulary(made, (0,) * len(made), tuple(len(left) for left, _ in merges)))
 
@@ -231,9 +233,8 @@ class _Bpe(Algorithm):
 
     def build(self, vocabulary: Vocabulary) -> Spec:
         model = self.frame["model"]
-        ids = vocabulary.ids()
         merges = model.get("merges", []) + [[left, right] for left, right, _ in vocabulary.merges]
-        return self.frame | {"model": model | {"vocab": ids, "merges": merges}}
+        return self.frame | {"model": model | {"vocab": vocabulary.ids(), "merges": merges}}
 
     def extra_files(self, core: Vocabulary, additions: Vocabulary) -> dict[str, str]:
         record = bpe_record(self.build(joined(core, additions)), core, additions, self.params.target_compression)
@@ -267,8 +268,7 @@ class CharacterBpe(_Bpe):
         return {ord(letter): letter for letter in letters}
 
     def _may_join(self, left: str, right: str) -> bool:
-        # The decoder would read a token such as `<0x4a>` as a byte, whatever its case.
-        return (left + right).upper().replace("X", "x") not in FALLBACK_BYTES
+        return not decodes_as_byte(left + right)
 
 
 class ByteBpe(_Bpe):

@@ -67,10 +67,9 @@ def write_loadable(folder: Path, blueprint: Blueprint, vocabulary: Vocabulary) -
     with atomic_path(folder / "tokenizer.json") as partial:
         partial.write_bytes(_formatted(spec) + b"\n")
     write_json(folder / "tokenizer_config.json", config)
-    specials = {key: value for key, value in config.items() if key.endswith(("_token", "_special_tokens"))}
-    write_json(
-        folder / "special_tokens_map.json", {k: v for k, v in specials.items() if isinstance(v, str | list)}
-    )
+    keys = [key for key in config if key.endswith(("_token", "_special_tokens"))]
+    specials = {key: config[key] for key in keys if isinstance(config[key], str | list)}
+    write_json(folder / "special_tokens_map.json", specials)
 
 
 def _for_chats(blueprint: Blueprint, added: list[str]) -> dict[str, Any]:
@@ -101,7 +100,8 @@ def write_folder(
     """`facts` is what the manifest says about the run."""
     vocabulary = append(blueprint, core, additions)
     write_loadable(folder, blueprint, vocabulary)
-    tokenizer = (loaded := load_tokenizer(folder)).tokenizer
+    loaded = load_tokenizer(folder)
+    tokenizer = loaded.tokenizer
     write_json(folder / "conformance.json", conformance(loaded))
     write_json(folder / CORE_FILE, core.tokens, indent=None)
     for name, text in blueprint.algorithm.extra_files(core, additions).items():

@@ -25,9 +25,9 @@ class PieceModel(Algorithm):
     parameters = ("base_alphabet", "limit_alphabet", "candidate_factor", "fairness", "dev_data")
 
     @property
-    @abstractmethod
     def _prefix(self) -> str:
-        """What marks a token that continues a word, if anything does."""
+        """What marks a token that continues a word. Unigram has no such mark."""
+        return self.frame["model"].get("continuing_subword_prefix", "")
 
     @property
     def _factor(self) -> float:
@@ -98,6 +98,5 @@ class PieceModel(Algorithm):
         return select_tokens(core, candidates, size, matcher, training, dev_pool, fairness)
 
     def _pooled(self, texts: DevText, damp: bool = False) -> Pool:
-        return pool_words(
-            ((code, count_lines(lines, self.profile)) for code, lines in texts.items()), {}, damp=damp
-        )
+        counted = ((code, count_lines(lines, self.profile)) for code, lines in texts.items())
+        return pool_words(counted, {}, damp=damp)

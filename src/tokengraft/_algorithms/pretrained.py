@@ -101,7 +101,7 @@ def with_mark_aware_regex(base: LoadedTokenizer) -> Spec:
     return base.spec | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": after}}
 
 
-def old_pieces(base: LoadedTokenizer, new_tokens: Sequence[str], added: Container[str] = ()) -> dict[str, Any]:
+def old_pieces(base: LoadedTokenizer, new_tokens: Sequence[str], added: Container[str]) -> dict[str, Any]:
     """The ids that the base splits each new token into. The list is empty where the base cannot spell it.
 
     An `added` token is matched in raw text, so its pieces are those of that text.

@@ -23,7 +23,8 @@ def required_words(entries: Sequence[str], profile: TextProfile) -> tuple[tuple[
         if entry.isspace():
             forms = [words_of(entry)]
         else:
-            forms = [_solid(words_of(entry := entry.strip())), _solid(words_of(f"a {entry}"))[1:]]
+            entry = entry.strip()
+            forms = [_without_blanks(words_of(entry)), _without_blanks(words_of(f"a {entry}"))[1:]]
         if broken := [form for form in forms if len(form) != 1]:
             cut[entry] = broken[0]
         else:
@@ -34,7 +35,8 @@ def required_words(entries: Sequence[str], profile: TextProfile) -> tuple[tuple[
 def required_notes(entries: Sequence[str], profile: TextProfile, made: LoadedTokenizer) -> list[str]:
     """Which entries the finished tokenizer does not give as one token, and what to do about it."""
     cut, notes = required_words(entries, profile)[1], []
-    whole = [text for entry in entries if (text := entry if entry.isspace() else entry.strip()) not in cut]
+    stripped = (entry.strip() or entry for entry in entries)
+    whole = [text for text in stripped if text not in cut]
     split = [text for text, ids in zip(whole, ids_of(made.tokenizer, whole), strict=True) if len(ids) != 1]
     if cut:
         shown = named((f"{entry!r} (into {' | '.join(words) or 'nothing'})" for entry, words in cut.items()), 10)
@@ -51,6 +53,6 @@ def required_notes(entries: Sequence[str], profile: TextProfile, made: LoadedTok
     return notes
 
 
-def _solid(words: list[str]) -> list[str]:
+def _without_blanks(words: list[str]) -> list[str]:
     """Some splits leave the space before a number as a word of its own."""
     return [word for word in words if word.strip(f" {WORD_START}")]

@@ -16,8 +16,6 @@ from tokengraft._tokenizer.chat import rendered_chat
 from tokengraft._tokenizer.encoded import ids_of
 from tokengraft._tokenizer.token_uses import token_uses
 
-# Splitting the first token of a word moves a model's output most, so it counts as one more token.
-_TOLL = 1
 # Sentinels and task or language tags, which some bases hold as ordinary pieces. Spare ones may go.
 _MARKER = re.compile(r" ?(<(?!unused)[^<>\s]{2,}>|\[[A-Z_/]{3,}\]|__[a-z]{2,3}(_[A-Za-z]+)?__)")
 _IN_ANY_TEXT = {"Common", "Inherited", "Latin"}  # emoji, signs, accents, and the letters of names
@@ -48,8 +46,10 @@ def order_of_removal(
         tokens.sort(key=lambda token: not served.issuperset(map(script_of, texts[token])))
         gaps = [token for token in base.tokens if token not in base.ids]
         fixed, builds = _fixed(base, algorithm, texts, scripts) | needed, algorithm.builds_on_pieces
-        tolls = {} if damage else dict(zip(base.tokens, (_TOLL * at_starts).tolist(), strict=True))
-        return gaps + removal_order(tokens, uses, tolls, fixed, algorithm.pieces, builds, damage, progress.update)
+        # Splitting the first token of a word moves a model's output most, so it counts as one more token.
+        penalties = {} if damage else dict(zip(base.tokens, at_starts.tolist(), strict=True))
+        order = removal_order(tokens, uses, penalties, fixed, algorithm.pieces, builds, damage, progress.update)
+    return gaps + order
 
 
 def scripts_of(pool: Pool) -> set[str]:
@@ -119,6 +119,5 @@ def _renumbered(value: Any, moved: dict[int, int], key: str = "") -> Any:
         return {name: _renumbered(item, moved, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_renumbered(item, moved, key) for item in value]
-    return (
-        moved.get(value, value) if type(value) is int and key in ("id", "ids", "cls", "sep", "pad_id") else value
-    )
+    is_id = type(value) is int and key in ("id", "ids", "cls", "sep", "pad_id")
+    return moved.get(value, value) if is_id else value

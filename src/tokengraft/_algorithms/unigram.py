@@ -18,7 +18,7 @@ from tokengraft._learn.merge_loop import SpelledWords
 from tokengraft._learn.pool import Pool, pool_words
 from tokengraft._learn.spelling import spell
 from tokengraft._support.parallel import side_by_side
-from tokengraft._text.byte_level import FALLBACK_BYTES
+from tokengraft._text.byte_level import FALLBACK_BYTES, decodes_as_byte
 from tokengraft._text.profiles import WORD_START, TextProfile
 from tokengraft._tokenizer.vocabulary import Vocabulary, lacking
 
@@ -35,10 +35,6 @@ class Unigram(PieceModel):
     def empty_frame(profile: TextProfile, special_ids: Mapping[str, int], roles: Mapping[str, str]) -> Spec:
         model = {"type": "Unigram", "unk_id": special_ids["<unk>"], "byte_fallback": True}
         return CharacterBpe.empty_frame(profile, special_ids, roles) | {"model": model}
-
-    @property
-    def _prefix(self) -> str:
-        return ""
 
     @property
     def _factor(self) -> float:
@@ -60,16 +56,14 @@ class Unigram(PieceModel):
 
     def candidates(self, core: Vocabulary, learned: Vocabulary, wanted: int) -> Vocabulary:
         found = super().candidates(core, learned, wanted)
-        # The decoder would read a token such as `<0x4a>` as a byte, whatever its case.
-        names = [x for x in found.tokens if x[0] == "<" and x.upper().replace("X", "x") in FALLBACK_BYTES]
+        names = [x for x in found.tokens if x[0] == "<" and decodes_as_byte(x)]
         return replace(lacking(found, names), dropped=frozenset())
 
     def select(
         self, core: Vocabulary, candidates: Vocabulary, size: int, pool: Callable[[], Pool], dev: DevText
     ) -> Vocabulary:
-        training, lattice = side_by_side(
-            pool, partial(Lattice, core.tokens + candidates.tokens, self.params.workers)
-        )
+        build_lattice = partial(Lattice, core.tokens + candidates.tokens, self.params.workers)
+        training, lattice = side_by_side(pool, build_lattice)
         return self._scored(core, self._choose(core, candidates, size, training, dev, lattice), training)
 
     def requiring(self, vocabulary: Vocabulary) -> Vocabulary:
@@ -81,9 +75,8 @@ class Unigram(PieceModel):
         # The unknown token's score follows the lowest one, so on a base that must not fall.
         lowest = min(self._given_scores.values(), default=_LOWEST_SCORE)
         lattice = Lattice(core.tokens + additions.tokens, self.params.workers)
-        return replace(
-            additions, scores=tuple(lattice.estimate(pool.words, pool.weights(), self._scores(core), lowest))
-        )
+        scores = lattice.estimate(pool.words, pool.weights(), self._scores(core), lowest)
+        return replace(additions, scores=tuple(scores))
 
     @cached_property
     def _given_scores(self) -> dict[str, float]:
@@ -110,6 +103,3 @@ class Unigram(PieceModel):
     def build(self, vocabulary: Vocabulary) -> Spec:
         pieces = list(zip(vocabulary.tokens, self._scores(vocabulary), strict=True))
         return self.frame | {"model": self.frame["model"] | {"vocab": pieces}}
-
-    def extra_files(self, core: Vocabulary, additions: Vocabulary) -> dict[str, str]:
-        return {}

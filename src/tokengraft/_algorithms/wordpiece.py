@@ -42,13 +42,6 @@ class WordPiece(PieceModel):
             },
         }
 
-    @property
-    def _prefix(self) -> str:
-        return self.frame["model"]["continuing_subword_prefix"]
-
-    def base_tokens(self) -> list[str]:
-        return []
-
     def _spelled(self, pool: Pool) -> tuple[list[str], SpelledWords]:
         weights = pool.weights()
         letters, inner = self._letter_forms(pool, weights)
@@ -86,9 +79,9 @@ class WordPiece(PieceModel):
     ) -> Vocabulary:
         if self.params.candidate_factor == 1:
             return subset(candidates, slice(size))
-        matcher = partial(Matcher, core.tokens + candidates.tokens, self._prefix, self.params.workers)
-        training, matching = side_by_side(pool, matcher)
-        return self._choose(core, candidates, size, training, dev, matching)
+        build_matcher = partial(Matcher, core.tokens + candidates.tokens, self._prefix, self.params.workers)
+        training, matcher = side_by_side(pool, build_matcher)
+        return self._choose(core, candidates, size, training, dev, matcher)
 
     def _required_tokens(self) -> Iterable[str]:
         """Our pre-tokenizer cuts a word at any letter that lacks a token in both forms."""

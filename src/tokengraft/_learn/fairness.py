@@ -43,9 +43,8 @@ class Fairness:
         for language, cost in self._costs.items():
             gaps = (cost - other for other in self._costs.values())
             rank = statistics.fmean(gap / math.sqrt(gap * gap + near * near) for gap in gaps)  # from -1 to 1
-            self._multipliers[language] += _STEP * (
-                max(1 + self._strength * rank, _LOWEST) - self._multipliers[language]
-            )
+            target = max(1 + self._strength * rank, _LOWEST)
+            self._multipliers[language] += _STEP * (target - self._multipliers[language])
         return {language: scale * self._multipliers.get(language, 1) for language, scale in self._scales.items()}
 
     def shares(self) -> dict[str, dict[str, float]]:

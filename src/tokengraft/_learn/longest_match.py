@@ -49,15 +49,9 @@ class Matcher:
         matches = Matches(np.empty(offsets[-1], np.int32), offsets)
 
         def fill(part: tuple[int, int]) -> None:
-            trie = (self._trie, self._later_root, len(self._length) - 1)
-            _match(
-                words.data,
-                words.offsets[part[0]],
-                words.offsets[part[0] + 1 : part[1] + 1],
-                *trie,
-                matches.longest[offsets[part[0]] :],
-                np.full((_LOOK_AHEAD, 5), MISSING, np.int64),
-            )
+            edges, longest = words.offsets[part[0] : part[1] + 1], matches.longest[offsets[part[0]] :]
+            unknown, walks = len(self._length) - 1, np.full((_LOOK_AHEAD, 5), MISSING, np.int64)
+            _match(words.data, edges[0], edges[1:], self._trie, self._later_root, unknown, longest, walks)
 
         list(ordered_map(fill, self._parts(matches), self._workers))
         return matches
@@ -65,15 +59,11 @@ class Matcher:
     def price(self, matches: Matches, weights: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weighted tokens that having each candidate saves, all else as chosen, and each word's tokens."""
         if not self._priced or not np.array_equal(self._priced[0], chosen):
-            self._priced = (
-                chosen.copy(),
-                *_steps(np.append(chosen, True), self._shorter, self._length, self._by_length),
-            )
+            tables = _steps(np.append(chosen, True), self._shorter, self._length, self._by_length)
+            self._priced = (chosen.copy(), *tables)
         _, steps, table = self._priced
-        tokens, room = (
-            np.empty(len(weights), np.int64),
-            _BATCH_CHARACTERS + np.diff(matches.offsets).max(initial=0),
-        )
+        tokens = np.empty(len(weights), np.int64)
+        room = _BATCH_CHARACTERS + np.diff(matches.offsets).max(initial=0)
 
         def savings(part: tuple[int, int]) -> np.ndarray:
             words, own, offsets = slice(*part), table.copy(), matches.offsets[part[0] : part[1] + 1]

@@ -12,7 +12,8 @@ _ELASTICITY = 0.13  # doubling a language's weight cuts its tokens by about 2 **
 _STRENGTH = 7.0  # at a fairness of one half
 _LARGEST_LOG = 5.0
 _ONE_STEP = 0.75  # past this fairness, a single step from the plain weights misses by too much
-_PARITY_STEPS, _LEFT = 4, 0.1  # the most steps at a fairness of 1, and the share of the spread that ends them
+_PARITY_STEPS = 4  # the most at a fairness of 1
+_SPREAD_TOLERANCE = 0.1  # as a share of the spread under the plain weights
 
 
 def levels_to(fairness: float) -> list[float]:
@@ -26,7 +27,7 @@ def levels_to(fairness: float) -> list[float]:
 
 def at_parity(plain: Mapping[str, float], costs: Mapping[str, float]) -> bool:
     """Whether so little is left of the plain weights' spread that another round is not worth its time."""
-    return spread(costs) <= _LEFT * spread(plain)
+    return spread(costs) <= _SPREAD_TOLERANCE * spread(plain)
 
 
 def spread(costs: Mapping[str, float]) -> float:

@@ -84,12 +84,8 @@ def pool_words(
         )
     sizes = {language: max(share.characters, 1) if equal else 1 for language, share in shares.items()}
     language_weights = {language: language_weights.get(language, 1) for language in shares}
-    return Pool(
-        words,
-        shares,
-        language_weights,
-        {language: language_weights[language] / size for language, size in sizes.items()},
-    )
+    factors = {language: language_weights[language] / size for language, size in sizes.items()}
+    return Pool(words, shares, language_weights, factors)
 
 
 def _damped(counts: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ _LOST_TEXT = 8  # losing a token's text counts as this many more tokens
 def removal_order(
     tokens: Sequence[str],
     uses: Mapping[str, float],
-    tolls: Mapping[str, float],
+    penalties: Mapping[str, float],
     fixed: Collection[str],
     pieces: Pieces,
     builds: bool,
@@ -21,7 +21,7 @@ def removal_order(
 ) -> list[str]:
     """Every token that need not stay. Of tokens that no text uses, the later in `tokens` goes first.
 
-    A token's cost is the damage to its uses, plus its toll. Once it is gone, its uses pass to its pieces.
+    A token's cost is the damage to its uses, plus its penalty. Once it is gone, its uses pass to its pieces.
     With `builds`, as in BPE, a token stays while another is made of it.
 
     >>> halves = lambda token, kept: {"ab": ["a", "b"], "abc": ["ab", "c"], "bc": ["b", "c"]}.get(token, [])
@@ -39,7 +39,7 @@ def removal_order(
         bound, place, token = heapq.heappop(heap)
         found = parts[token] if builds else pieces(token, kept) if amounts[token] else []
         cost = amounts[token] and amounts[token] * (damage(token, found) if found else _LOST_TEXT)
-        cost += tolls.get(token, 0)
+        cost += penalties.get(token, 0)
         if cost > bound:
             heapq.heappush(heap, (cost, place, token))
             continue

@@ -54,10 +54,8 @@ def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[i
 
 def _by_weight(weights: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An order for the words, and where in it each run of one weight and one count has its last word."""
-    order, goes_on = (
-        np.argsort(weights, kind="stable").astype(np.int32),
-        np.arange(len(weights)) < len(weights) - 1,
-    )
+    order = np.argsort(weights, kind="stable").astype(np.int32)
+    goes_on = np.arange(len(weights)) < len(weights) - 1
     for column in (weights, counts):
         column = column[order]
         goes_on[:-1] &= column[1:] == column[:-1]

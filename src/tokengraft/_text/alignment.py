@@ -28,7 +28,8 @@ def parallel_languages(texts: Mapping[str, Sequence[str]]) -> list[str]:
         group = {language: lines for language, lines in texts.items() if len(lines) == count}
         half, z_score = len(group) / 2, _MIN_Z_SCORE
         while len(group) > max(half, len(found), 1):
-            if lengths_agree(lengths := _shared_lengths(group)[1], z_score):
+            _, lengths = _shared_lengths(group)
+            if lengths_agree(lengths, z_score):
                 found = list(group)
             elif lengths.shape[1] < _MIN_LINES:
                 del group[min(group, key=lambda language: sum(map(bool, group[language])))]

@@ -22,6 +22,11 @@ def token_bytes(token: str) -> bytes:
     return token.translate(_TO_LATIN_1).encode("latin-1")
 
 
+def decodes_as_byte(token: str) -> bool:
+    """Whether the byte-fallback decoder reads it as a byte, as it does `<0x4a>` in any letter case."""
+    return token.upper().replace("X", "x") in FALLBACK_BYTES
+
+
 def is_whole(data: bytes) -> bool:
     """Whether these bytes are whole UTF-8 characters."""
     return data.decode(errors="ignore").encode() == data

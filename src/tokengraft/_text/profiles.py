@@ -104,7 +104,7 @@ class TextProfile:
 def named_profile(name: str, params: Params) -> TextProfile:
     match name:
         case "bert":
-            normalizer = _bert_normalizer(clean=True, split_han=True, fold=True)
+            normalizer = _bert_normalizer(split_han=True, fold=True)
             return TextProfile(normalizer, BERT_SPLIT, collapse_whitespace=True)
         case "sentencepiece":
             return TextProfile({"type": "Sequence", "normalizers": SPACE_MARKS}, None)
@@ -152,11 +152,8 @@ def steps_of(component: Component | None) -> list[Component]:
     """A normalizer or pre-tokenizer as a flat list."""
     if component is None or component["type"] != "Sequence":
         return [component] if component else []
-    return [
-        step
-        for part in component.get("normalizers") or component.get("pretokenizers", [])
-        for step in steps_of(part)
-    ]
+    parts = component.get("normalizers") or component.get("pretokenizers", [])
+    return [step for part in parts for step in steps_of(part)]
 
 
 def is_byte_level(steps: list[Component]) -> bool:
@@ -171,8 +168,8 @@ def byte_level_with(regex: str) -> Component:
     return {"type": "Sequence", "pretokenizers": [split_by(regex), _BYTE_LEVEL | {"use_regex": False}]}
 
 
-def _bert_normalizer(clean: bool, split_han: bool, fold: bool) -> Component:
-    settings = {"clean_text": clean, "handle_chinese_chars": split_han, "strip_accents": fold, "lowercase": fold}
+def _bert_normalizer(split_han: bool, fold: bool) -> Component:
+    settings = {"clean_text": True, "handle_chinese_chars": split_han, "strip_accents": fold, "lowercase": fold}
     return {"type": "BertNormalizer"} | settings
 
 
@@ -181,7 +178,7 @@ def _script_aware_normalizer(params: Params, lowercase: bool) -> Component:
     steps = [
         _ODD_WHITESPACE,
         {"type": "NFKD"},
-        _bert_normalizer(clean=True, split_han=params.split_han, fold=False),
+        _bert_normalizer(split_han=params.split_han, fold=False),
         *([{"type": "Lowercase"}, _replace("ς", "σ")] if lowercase else []),
         _replace("|".join([_SELECTORS, *folded]), ""),
         {"type": "NFC"},
