@@ -213,8 +213,7 @@ def _dataset_files(folder: Path) -> tuple[Path, ...]:
             if "train" not in splits and len(splits) != 1:
                 raise InputError(f"{folder} has the splits {splits} and none is train. Give one split's folder.")
             folder = folder / Path("train" if "train" in splits else splits[0]).name
-        return tuple(
-            folder / Path(file["filename"]).name for file in read_json(folder / "state.json")["_data_files"]
-        )
+        files = read_json(folder / "state.json")["_data_files"]
+        return tuple(folder / Path(file["filename"]).name for file in files)
     except (LookupError, TypeError) as error:
         raise InputError(f"{folder} is a damaged `datasets` folder. Save it again.") from error

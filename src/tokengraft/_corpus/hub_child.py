@@ -59,7 +59,7 @@ def with_retries(
         except InputError:
             raise
         except Exception as error:  # the clients' errors share no base class
-            cause = _passing_cause(error, source, reached)
+            cause = _transient_cause(error, source, reached)
             if (wait := next(waits, None)) is None:
                 raise RunError(
                     f"{source.where} could not be read in {len(WAITS) + 1} attempts ({cause}). "
@@ -70,7 +70,7 @@ def with_retries(
             time.sleep(wait)
 
 
-def _passing_cause(error: BaseException, source: HubDataset, reached: bool) -> str:
+def _transient_cause(error: BaseException, source: HubDataset, reached: bool) -> str:
     """What went wrong, if waiting may help. Otherwise raise what the user must know."""
     errors = list(_causes(error))
     status = getattr(_response(error), "status_code", None)
@@ -116,9 +116,8 @@ def _asked_wait(response: Any) -> int:
 
 
 def _note_refusal(response: Any) -> None:
-    if (
-        response.status_code >= 400 and response.status_code != 404
-    ):  # the client asks for files that need not exist
+    # A 404 is no refusal, as the client asks for files that need not exist.
+    if response.status_code >= 400 and response.status_code != 404:
         _refusals.append(response)
 
 

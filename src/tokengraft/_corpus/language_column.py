@@ -119,7 +119,7 @@ def _parse(table: Files, column: str, path: Path) -> list[str]:
                 f"{table.where}: {column!r} has over {_MAX_LABELS:,} values. Name another language_column."
             )
     numbers, used, start = np.concatenate(parts), set(), 0
-    with ExitStack() as stack:
+    with path.open("wb") as file, ExitStack() as stack:
         writer = schema = None
         for rows in table.rows():
             own, start = numbers[start : start + len(rows.shard)], start + len(rows.shard)
@@ -127,15 +127,12 @@ def _parse(table: Files, column: str, path: Path) -> list[str]:
                 break
             used.update(own[rows.usable()].tolist())
             flags = np.sum([rows.causes[x] * 2**bit for bit, x in enumerate(_CAUSES) if x in rows.causes], axis=0)
-            batch = (
-                as_batch(rows.shard)
-                .append_column("label", as_integers(own))
-                .append_column("causes", as_integers(flags))
-            )
-            writer = writer or stack.enter_context(
-                pa.ipc.new_file(stack.enter_context(path.open("wb")), batch.schema)
-            )
-            if batch.schema != (schema := schema or batch.schema):
+            batch = as_batch(rows.shard).append_column("label", as_integers(own))
+            batch = batch.append_column("causes", as_integers(flags))
+            if writer is None:
+                schema = batch.schema
+                writer = stack.enter_context(pa.ipc.new_file(file, schema))
+            if batch.schema != schema:
                 raise mixed(table.where)
             writer.write_batch(batch)
     if start != len(numbers):

@@ -35,7 +35,7 @@ class Files:
         return list(self.stamps)
 
     def check_unchanged(self) -> None:
-        """After reading: or what was read is not what was hashed."""
+        """Call it after reading, to be sure that what was read is what was hashed."""
         with suppress(FileNotFoundError):
             if all(stamp(os.stat(path)) == before for path, before in self.stamps.items()):
                 return
@@ -114,11 +114,8 @@ class HubDataset:
 
 
 def _checksum(path: str) -> str:
+    content = small_content(path)
     try:
-        return (
-            checksum_file(Path(path))
-            if (content := small_content(path)) is None
-            else xxhash.xxh3_128_hexdigest(content)
-        )
+        return checksum_file(Path(path)) if content is None else xxhash.xxh3_128_hexdigest(content)
     except OSError as error:
         raise unreadable(path, error) from error

@@ -50,7 +50,8 @@ def plan_corpus(params: Params, cache: Cache) -> tuple[list[Plan], list[Listing]
                 f"{named(sorted(others), 12)}. Add one, such as {language}.txt, or replace the recipe's, as in "
                 f"--set languages={min(others)}.{f' {HOW_TO_NAME}' * bool(params.data)}"
             )
-    if listings and (unwanted := sorted(x for x in others if not is_wanted(x, params.languages))):
+    unwanted = sorted(x for x in others if not is_wanted(x, params.languages))
+    if listings and unwanted:
         listings[0].notes.append(f"Not read, as `languages` does not name them: {named(unwanted, 12)}.")
     plans = [
         replace(x, limit=_limit(x.language, params)) for x in plans if is_wanted(x.language, params.languages)
@@ -108,7 +109,8 @@ def _check_table(listing: Listing, item: Found, fallback: str, params: Params, c
         if not (item.language and column_exists):
             first_labels(table, params.language_column)
         return
-    if not (item.files and (unused := unused_column(table))):
+    unused = unused_column(table) if item.files else None
+    if not unused:
         return
     column, labels = unused
     foreign = sum(
@@ -149,13 +151,12 @@ def _data_plans(listing: Listing, tables: list[Found], params: Params, cache: Ca
 
 
 def _kept_apart(items: list[Found], language: str, params: Params) -> bool:
-    """A limit applies to each file, as to any source, unless it is a row limit that the smallest cannot fill."""
+    """Whether each file stays a source, so that a limit applies to it. Not if the smallest has too few rows."""
     if not (limit := _limit(language, params)):
         return bool(params.max_words)
     smallest = min(items, key=lambda item: item.size)
-    return (
-        bool(smallest.size) and sum(rows.usable().sum() for rows in files_of([smallest], params).rows()) >= limit
-    )
+    batches = files_of([smallest], params).rows() if smallest.size else ()
+    return sum(rows.usable().sum() for rows in batches) >= limit
 
 
 def _plan(source: Source, params: Params, listings: list[Listing], cache: Cache) -> Plan:
@@ -163,11 +164,10 @@ def _plan(source: Source, params: Params, listings: list[Listing], cache: Cache)
     column, by = source.column or params.text_column, params.language_column
     origin: Files | Share | WordList | HubDataset
     if source.path:
-        path, whole = (
-            source.path.replace(PLACEHOLDER, source.language),
-            (source.document or params.document) == "file",
-        )
-        listings.append(listing := discover(path, source.format is not None, whole))
+        path = source.path.replace(PLACEHOLDER, source.language)
+        whole = (source.document or params.document) == "file"
+        listing = discover(path, source.format is not None, whole)
+        listings.append(listing)
         keep_split(listing, source.split)
         reading = Reading(source.format, source.encoding or params.encoding, Wanted(column), whole)
         origin = Files(path, _stamps(listing.found), reading)

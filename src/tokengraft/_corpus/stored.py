@@ -75,8 +75,8 @@ def write_source(folder: Path, batches: Iterable[Rows], limit: int | None, where
     batches = iter(batches)
     first = next(batches, None)
     frequencies = first is not None and first.shard.counts is not None
-    prefix = _Prefix(None if frequencies else limit)
-    shards = prefix.take(_of_one_kind(chain([first] if first else [], batches), frequencies, where))
+    row_limit = _RowLimit(None if frequencies else limit)
+    shards = row_limit.take(_of_one_kind(chain([first] if first else [], batches), frequencies, where))
     if frequencies and limit:
         shards = _most_frequent(shards, limit)
     facts = _write_parquet(folder / _DOCUMENTS, _regrouped(shards), frequencies, where)
@@ -87,9 +87,9 @@ def write_source(folder: Path, batches: Iterable[Rows], limit: int | None, where
             f"{where} has only {facts['rows']:,} rows that hold text, and {limit:,} were asked for. Lower "
             f"rows_per_language (english_rows_per_source for the core language) to {facts['rows']}, or add text."
         )
-    (folder / _FOLLOWING).write_text(json.dumps(prefix.following), encoding="ascii")
-    facts["chats"] = prefix.causes.pop(CHAT, 0)
-    causes = sorted(prefix.causes.items())
+    (folder / _FOLLOWING).write_text(json.dumps(row_limit.following), encoding="ascii")
+    facts["chats"] = row_limit.causes.pop(CHAT, 0)
+    causes = sorted(row_limit.causes.items())
     return facts | {
         "frequencies": frequencies,
         "skipped": {cause: rows for cause, rows in causes if cause in SKIPS},
@@ -105,7 +105,7 @@ def mixed(where: str) -> InputError:
     return InputError(f"{where} mixes running text and frequency lists. Make a source of each.")
 
 
-class _Prefix:
+class _RowLimit:
     """Takes the usable rows up to a limit, noting what was skipped on the way and what comes next."""
 
     def __init__(self, limit: int | None) -> None:
@@ -175,28 +175,25 @@ def _write_parquet(path: Path, groups: Iterable[list[Texts]], frequencies: bool,
     import pyarrow.parquet as pq
 
     schema = pa.schema([("text", pa.large_string()), ("count", pa.int64())][: 1 + frequencies])
-    hashes = [hashlib.sha256() for _ in range(3)]  # text, lengths, counts: none depends on the size of a block
+    text_hash, size_hash, count_hash = (hashlib.sha256() for _ in range(3))  # apart, so that blocks do not matter
     rows = size = total = 0
     # Not compressed: that would take longer than all the rest of reading.
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with pa.OSFile(bytes(path), "wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
         for group in groups:
             for shard in group:
-                hashes[0].update(shard.data.data)
-                hashes[1].update(shard.sizes().astype("<i8").data)
+                text_hash.update(shard.data.data)
+                size_hash.update(shard.sizes().astype("<i8").data)
                 if shard.counts is not None:
-                    hashes[2].update(shard.counts.astype("<i8").data)
+                    count_hash.update(shard.counts.astype("<i8").data)
                     total += sum(shard.counts.tolist())
                 rows, size = rows + len(shard), size + len(shard.data)
             table = pa.Table.from_batches(map(as_batch, group))
             writer.write_table(table, row_group_size=table.num_rows)
     if total > MAX_COUNT:
         raise InputError(f"The counts in {where} add up to more than {MAX_COUNT}. Scale them down.")
-    return {
-        "sha256": hashlib.sha256(b"".join(h.digest() for h in hashes)).hexdigest(),
-        "rows": rows,
-        "bytes": size,
-    }
+    digests = text_hash.digest() + size_hash.digest() + count_hash.digest()
+    return {"sha256": hashlib.sha256(digests).hexdigest(), "rows": rows, "bytes": size}
 
 
 def as_batch(shard: Texts) -> pa.RecordBatch:

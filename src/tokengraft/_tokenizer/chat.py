@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, NoReturn
 
 from tokengraft._support.errors import InputError
+from tokengraft._tokenizer.settings import content
 
 _MESSAGES = [
     {"role": "user", "content": "How do I say hello in Hindi?"},
@@ -42,11 +43,7 @@ def chat_templates(config: dict[str, Any]) -> dict[str, str]:
 
 def template_tokens(config: dict[str, Any]) -> dict[str, Any]:
     """The variables, such as `eos_token`, that a template may use."""
-    return {
-        key: value.get("content") if isinstance(value, dict) else value
-        for key, value in config.items()
-        if key.endswith("_token") and value
-    }
+    return {key: content(value) for key, value in config.items() if key.endswith("_token") and value}
 
 
 def rendered_chat(config: dict[str, Any], messages: list[dict[str, str]] = _MESSAGES) -> str | None:

@@ -3,8 +3,9 @@
 from typing import Any
 
 from tokengraft._support.files import FORMAT_VERSION
-from tokengraft._tokenizer.anatomy import ROLES, LoadedTokenizer
+from tokengraft._tokenizer.anatomy import LoadedTokenizer
 from tokengraft._tokenizer.probes import probes
+from tokengraft._tokenizer.settings import ROLES
 
 _ABOUT = (
     "Model-written texts, encoded by the `tokenizers` library with no truncation or padding. A port is right when "

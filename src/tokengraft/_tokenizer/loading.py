@@ -32,8 +32,11 @@ def load_tokenizer(where: str | Path) -> LoadedTokenizer:
         folder = unstaged(path.parent.parent if path.parent.name == "tokenizer" else path.parent)
         name = folder.name if path.stem == "tokenizer" or path.name == VOCAB_FILE else path.stem
     elif _HUB_NAME.fullmatch(str(where)) and path.suffix not in (".json", ".model"):
-        with working(f"Fetching {where}"):
-            name, path = str(where), _main_file(_download(str(where)), str(where))
+        name, files = str(where), [*_MAIN_FILES, VOCAB_FILE, *FILES]
+        # The repository's listing names its files, so a failed download is never taken for a missing file.
+        with working(f"Fetching {name}"):
+            folder = fetch(name, "its tokenizer could not be fetched", progress=False, allow_patterns=files)
+        path = _main_file(folder, name)
     else:
         raise InputError(f"There is no tokenizer at {where}. Give a folder, a tokenizer.json or a Hub name.")
     config = read_settings(path.parent)
@@ -84,18 +87,10 @@ def _convert(where: str | Path) -> str:
 def check_own(run: Path, folder: Path) -> None:
     """A run that keeps its tokenizer elsewhere records the hash, because another run may write there too."""
     own, there = run / OWN_HASH, folder / "manifest.json"
-    if (
-        own.is_file()
-        and there.is_file()
-        and read_manifest(there).get("tokenizer_sha256") != own.read_text().strip()
-    ):
+    if not (own.is_file() and there.is_file()):
+        return
+    if read_manifest(there).get("tokenizer_sha256") != own.read_text().strip():
         raise InputError(
             f"The tokenizer in {folder} is no longer the one that {run} made. "
             f"To make that again: tokengraft train {run} --out NEW_FOLDER"
         )
-
-
-def _download(name: str) -> Path:
-    """The repository's listing names its files, so that a failed download is never taken for an absence."""
-    files = [*_MAIN_FILES, VOCAB_FILE, *FILES]
-    return fetch(name, "its tokenizer could not be fetched", progress=False, allow_patterns=files)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tokenizers import Tokenizer
-
 from tokengraft._tokenizer.anatomy import LoadedTokenizer
 from tokengraft._tokenizer.chat import rendered_chat
 
@@ -67,10 +65,9 @@ _ADDED_TOKENS_AT_EACH_END = 8
 
 def probes(loaded: LoadedTokenizer) -> list[Probe]:
     """The fixed texts, then texts made from this tokenizer's added tokens and chat template."""
-    fixed = [(topic, text) for topic, texts in _TEXTS.items() for text in texts]
     return [
-        *fixed,
-        *(("special tokens", text) for text in _around_added_tokens(loaded.tokenizer)),
+        *((topic, text) for topic, texts in _TEXTS.items() for text in texts),
+        *(("special tokens", text) for text in _around_added_tokens(list(loaded.added))),
         *(("chat prompt", prompt) for prompt in chat_prompts(loaded.settings)),
     ]
 
@@ -79,8 +76,7 @@ def chat_prompts(config: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(filter(None, [rendered_chat(config), _GEMMA_STYLE_PROMPT])))
 
 
-def _around_added_tokens(tokenizer: Tokenizer) -> Iterator[str]:
-    added = [token.content for _, token in sorted(tokenizer.get_added_tokens_decoder().items())]
+def _around_added_tokens(added: list[str]) -> Iterator[str]:
     for token in dict.fromkeys(added[:_ADDED_TOKENS_AT_EACH_END] + added[-_ADDED_TOKENS_AT_EACH_END:]):
         yield token
         yield f"left{token}right {token} end"

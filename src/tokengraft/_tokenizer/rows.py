@@ -59,10 +59,9 @@ class Rows:
 
     def replaced(self, chosen: np.ndarray, others: "Rows") -> "Rows":
         """With `others` in the places of the `chosen` rows."""
-        places = np.arange(size := len(self.lengths))
-        return Rows.joined([self, others]).gather(
-            np.where(chosen, size + chosen.cumsum() - 1, places), places, size
-        )
+        places = np.arange(len(self.lengths))
+        numbers = np.where(chosen, len(places) + chosen.cumsum() - 1, places)
+        return Rows.joined([self, others]).gather(numbers, places, len(places))
 
 
 @kernel

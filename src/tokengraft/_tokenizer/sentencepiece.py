@@ -59,15 +59,12 @@ def read_sentencepiece(path: Path, config: dict[str, Any]) -> Tokenizer:
 
     # In Unigram, a user-defined piece wins by its score. BPE has to cut it out first.
     whole = (_UNKNOWN, _CONTROL, *[_USER_DEFINED] * (trainer.model_type == _BPE))
-    tokenizer.add_tokens(
-        [
-            AddedToken(
-                token, special=kind != _USER_DEFINED, normalized=WORD_START in token and kind == _USER_DEFINED
-            )
-            for token, kind in kinds.items()
-            if kind in whole
-        ]
-    )
+    is_special = {token: kind != _USER_DEFINED for token, kind in kinds.items() if kind in whole}
+    added = [
+        AddedToken(token, special=special, normalized=WORD_START in token and not special)
+        for token, special in is_special.items()
+    ]
+    tokenizer.add_tokens(added)
     _frame(tokenizer, config | {"add_eos_token": True} if is_t5 else config)
     return tokenizer
 

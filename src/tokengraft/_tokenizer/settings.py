@@ -9,23 +9,22 @@ from tokengraft._tokenizer.classes import class_of
 
 ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 LISTS = ("extra_special_tokens", "additional_special_tokens")  # transformers reads the first that is there
-FILES = (
-    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json"),
-    *("chat_template.jinja", "additional_chat_templates/*.jinja"),
-)
+_JSON_FILES = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json")
+_TEMPLATE, _OTHER_TEMPLATES = "chat_template.jinja", "additional_chat_templates/*.jinja"
+FILES = (*_JSON_FILES, _TEMPLATE, _OTHER_TEMPLATES)
 LEGACY = "legacy_added_tokens"  # those of added_tokens.json, in order
 FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
     """The result names its `tokenizer_class` where the files tell, and the `model_type` beside it."""
-    config, roles, added, model = (_checked(folder / name) for name in FILES[:4])
+    config, roles, added, model = (_checked(folder / name) for name in _JSON_FILES)
     if "added_tokens_decoder" not in config:
         config |= roles
         config |= {LEGACY: sorted(added, key=added.__getitem__)} if added else {}
-    named = {path.stem: _text(path) for path in sorted(folder.glob(FILES[5]))}
-    if (folder / FILES[4]).is_file():
-        named = {"default": _text(folder / FILES[4])} | named
+    named = {path.stem: _text(path) for path in sorted(folder.glob(_OTHER_TEMPLATES))}
+    if (folder / _TEMPLATE).is_file():
+        named = {"default": _text(folder / _TEMPLATE)} | named
     if named:
         config["chat_template"] = as_chat_template(named)
     found = {"tokenizer_class": class_of(config, model), "model_type": model.get("model_type")}

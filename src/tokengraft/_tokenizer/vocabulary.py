@@ -26,8 +26,7 @@ class Vocabulary:
     """
 
     tokens: tuple[str, ...]
-    # By token: how often its merge was made in training, or 0 for the alphabet and
-    # other given tokens, or PART.
+    # By token: how often its merge was made in training, or 0 for the alphabet and other given tokens, or PART.
     counts: tuple[int, ...]
     # By token: where a BPE merge joins it, or 0. WordPiece needs no merges once it has its tokens.
     joints: tuple[int, ...]
@@ -110,9 +109,8 @@ def subset(vocabulary: Vocabulary, indices: Sequence[int] | slice) -> Vocabulary
     def picked(column: tuple) -> Any:
         return column[indices] if isinstance(indices, slice) else tuple(map(column.__getitem__, indices))
 
-    return replace(
-        vocabulary, **{name: picked(column) for name in _COLUMNS if (column := getattr(vocabulary, name))}
-    )
+    columns = {name: getattr(vocabulary, name) for name in _COLUMNS}
+    return replace(vocabulary, **{name: picked(column) for name, column in columns.items() if column})
 
 
 def lacking(vocabulary: Vocabulary, tokens: Iterable[str]) -> Vocabulary:

@@ -27,6 +27,7 @@ from tokengraft._corpus.readers.rows import BLOCK_BYTES, MISSING, Rows, batched,
 from tokengraft._corpus.readers.struct_nulls import chat_rows
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_DOCUMENT_BYTES
+from tokengraft._text.byte_level import is_whole
 from tokengraft._text.texts import Texts
 
 _BATCH_ROWS = 1024
@@ -175,5 +176,5 @@ def _check(shard: Texts, where: str, first: int) -> None:
         raise too_large(f"{where}, row {first + shard.sizes().argmax()}")
     if not shard.are_utf8():
         texts = enumerate(shard.documents(), first)
-        bad = next(at for at, text in texts if text.decode(errors="ignore").encode() != text)
+        bad = next(at for at, text in texts if not is_whole(text))
         raise InputError(f"{where}, row {bad}: the text is not valid UTF-8. Mend or remove that row.")

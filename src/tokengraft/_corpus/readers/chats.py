@@ -48,7 +48,7 @@ def chat_document(row: Mapping[str, Any], columns: Columns, where: str) -> str |
     tools = _parsed(extras.get("tools") or extras.get("functions")) or []
     chat = {
         "messages": [_with_calls(message, where) for message in messages],
-        "tools": list(map(_parsed, _listed(tools))) or None,
+        "tools": list(map(_parsed, _as_list(tools))) or None,
         "chat_template_kwargs": _parsed(extras.get("chat_template_kwargs")) or {},
         "where": os.path.basename(where),  # for the refusal, if a template cannot take this chat
     }
@@ -56,7 +56,7 @@ def chat_document(row: Mapping[str, Any], columns: Columns, where: str) -> str |
 
 
 def stored_chat(document: str) -> dict[str, Any]:
-    """A chat that was stored as JSON. One without `where` is still nearly its row, and is read as one."""
+    """A chat that was stored as JSON. An older cache holds only its row, with no `where`: that is converted."""
     chat = json.loads(document)
     if "where" in chat:
         return chat
@@ -122,8 +122,8 @@ def _with_calls(message: Message, where: str) -> Message:
         bare = _parsed(_text(message))
         message |= {"role": "assistant", "content": ""}
     if bare and not calls:
-        calls = [x if _has(x, "function") else {"type": "function", "function": x} for x in _listed(bare)]
-    return message | {"tool_calls": [_call(_parsed(x), where) for x in _listed(calls)]} if calls else message
+        calls = [x if _has(x, "function") else {"type": "function", "function": x} for x in _as_list(bare)]
+    return message | {"tool_calls": [_call(_parsed(x), where) for x in _as_list(calls)]} if calls else message
 
 
 def _call(call: Any, where: str) -> dict[str, Any]:
@@ -140,7 +140,7 @@ def _has(value: Any, key: str) -> bool:
     return type(value) is dict and bool(value.get(key))
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if type(value) is list else [value]
 
 
@@ -157,15 +157,15 @@ def _parsed(value: Any) -> Any:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(_plain(value), ensure_ascii=False, default=str)
+    return json.dumps(_cleaned(value), ensure_ascii=False, default=str)
 
 
-def _plain(value: Any) -> Any:
+def _cleaned(value: Any) -> Any:
     """Without NUL, and with numbers as numbers: the JSON reader hands them over as bytes."""
     if type(value) is dict:
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {_cleaned(key): _cleaned(item) for key, item in value.items()}
     if type(value) is list:
-        return list(map(_plain, value))
+        return list(map(_cleaned, value))
     if type(value) is bytes:
-        return _plain(_parsed(value.decode(errors="replace")))
+        return _cleaned(_parsed(value.decode(errors="replace")))
     return value.replace("\0", "") if type(value) is str else value

@@ -66,7 +66,7 @@ class _Scanner:
         value, end = self._decode()
         brackets = self.buffer.count("[", self.position, end) + self.buffer.count("{", self.position, end)
         if brackets > MAX_NESTING and _too_deep(value):
-            raise self._too_deep()
+            raise self._nesting_error()
         line = self.line
         self._advance(end)
         return line, value
@@ -79,7 +79,7 @@ class _Scanner:
             try:
                 value, end = _DECODER.raw_decode(self.buffer, self.position)
             except RecursionError:
-                raise self._too_deep() from None
+                raise self._nesting_error() from None
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos + _LOOKAHEAD > len(self.buffer)
                 if not (cut and self._read_more()):
@@ -107,7 +107,7 @@ class _Scanner:
             self.buffer, self.position = "".join([self.buffer[self.position :], *parts]), 0
         return bool(parts)
 
-    def _too_deep(self) -> InputError:
+    def _nesting_error(self) -> InputError:
         return InputError(
             f"{self.path}, line {self.line}: the row is nested past the limit of {MAX_NESTING} levels. Flatten it."
         )

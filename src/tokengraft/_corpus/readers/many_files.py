@@ -45,11 +45,8 @@ def _rows(path: str, text: str, reading: Reading) -> list[Row]:
     if not text or reading.whole_files:
         return [(text or None, None)]
     text = text.removesuffix("\n")
-    if (
-        reading.format is None
-        and _MAY_BE_A_TABLE.match(text)
-        and (text.count("\n") > 1 or re.search("[\t{]", text))
-    ):
+    is_doubtful = reading.format is None and _MAY_BE_A_TABLE.match(text)
+    if is_doubtful and (text.count("\n") > 1 or re.search("[\t{]", text)):
         refuse_other_formats(path, text + "\n")
     return [(line, None) for line in text.split("\n")]
 

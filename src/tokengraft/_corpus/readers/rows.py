@@ -95,9 +95,8 @@ def integers(numbers: pa.Int64Array) -> np.ndarray:
 
 
 def as_integers(numbers: np.ndarray) -> pa.Int64Array:
-    return pa.Array.from_buffers(
-        pa.int64(), len(numbers), [None, pa.py_buffer(numbers.astype(np.int64, copy=False))]
-    )
+    data = pa.py_buffer(numbers.astype(np.int64, copy=False))
+    return pa.Array.from_buffers(pa.int64(), len(numbers), [None, data])
 
 
 def _encoded(batch: list[Row], absent: str) -> Rows:
