@@ -25,11 +25,11 @@ _HEADER = "# Written by tokengraft: every parameter of this run. Run this file t
 _CHECKSUM = "# Checksum of what follows: "
 _BASED_ON, _WRITTEN_IN = "based_on", "written_in"
 _TOKEN_LISTS = ("drop_tokens", "required_tokens")
-_ADDED_TO = ("special_tokens", "required_tokens")
+_CUMULATIVE = ("special_tokens", "required_tokens")
 _ALWAYS_SAVED = {"recipe_id", "algorithm", "special_tokens", "reserved_tokens", "seed", "workers", "cache_dir"}
 _PATHS = ("data", "dev_data", "eval_data", "retrieval_data", "cache_dir", "output_dir")
-_PLACES = ("base_tokenizer", "model", "teacher")  # a path or a Hub name
-PLACES = (*_PATHS, *_PLACES, "sources", "baselines")  # the parameters that change when a project moves
+_PATHS_OR_HUB_NAMES = ("base_tokenizer", "model", "teacher")
+PLACES = (*_PATHS, *_PATHS_OR_HUB_NAMES, "sources", "baselines")  # these change when a project moves
 _ROW_LIMITS = ("rows_per_language", "english_rows_per_source")
 
 
@@ -54,7 +54,7 @@ def load_params(recipe: str | Path | None, *layers: Mapping[str, Any]) -> Params
         own = [given for given in (*from_files, *overrides) if given is not example]
         if not any(given.get("base_tokenizer") for given in own):
             values["base_tokenizer"] = values["model"]
-    return _validated(values | {name: _layered(name, from_files, overrides) for name in _ADDED_TO})
+    return _validated(values | {name: _layered(name, from_files, overrides) for name in _CUMULATIVE})
 
 
 def _layered(name: str, from_files: list[dict[str, Any]], overrides: list[dict[str, Any]]) -> list[str]:
@@ -153,7 +153,8 @@ def read_recipe(path: Path) -> dict[str, Any]:
 def _saved_paths(values: dict[str, Any], folder: Path, written_in: Path) -> dict[str, Any]:
     """A saved path starts at the run folder. If the run has moved without its text, it starts where it did."""
     moved = prepare(values, [folder, written_in, folder])
-    if isinstance(inside := values.get("output_dir"), str) and not inside.startswith(("..", "~")):
+    inside = values.get("output_dir")
+    if isinstance(inside, str) and not inside.startswith(("..", "~")):
         moved["output_dir"] = os.path.normpath(folder / inside)
     return moved
 
@@ -167,7 +168,7 @@ def save_params(params: Params, path: Path) -> None:
         return os.path.relpath(value, folder) if near else value
 
     values = {"format_version": FORMAT_VERSION, _WRITTEN_IN: str(folder)} | params.model_dump(mode="json")
-    values |= {name: relative(values[name]) for name in (*_PATHS, *_PLACES)}
+    values |= {name: relative(values[name]) for name in (*_PATHS, *_PATHS_OR_HUB_NAMES)}
     values["baselines"] = list(map(relative, params.baselines))
     sources = (source.model_dump(mode="json", exclude_defaults=True) for source in params.sources)
     values["sources"] = [x | {"path": relative(x["path"])} if "path" in x else x for x in sources]
@@ -212,7 +213,7 @@ def _anchor_paths(name: str, value: Any, folders: Sequence[Path]) -> Any:
         return anchor(value, folders)
     if name in _TOKEN_LISTS and isinstance(value, str | os.PathLike):
         return _listed_in_file(name, value, folders)
-    if name in _PLACES:
+    if name in _PATHS_OR_HUB_NAMES:
         return anchor(value, folders, may_be_hub_name=True)
     if name in ("baselines", "sources") and isinstance(value, str):
         try:

@@ -32,12 +32,9 @@ def asset_folder(name: str) -> Path:
 
 def asset_files(folder: Path) -> list[Path]:
     """The files below `folder`, less checkpoints, built sites and other leftovers of working in it."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and not any(
-            part.startswith(".") or part in ("_build", "runs", "__pycache__")
-            for part in path.relative_to(folder).parts
-        )
-    ]
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return [path for path in files if not any(map(_is_leftover, path.relative_to(folder).parts))]
+
+
+def _is_leftover(name: str) -> bool:
+    return name.startswith(".") or name in ("_build", "runs", "__pycache__")

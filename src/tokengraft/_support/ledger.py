@@ -67,7 +67,8 @@ def check_replaceable(folder: Path, names: Collection[str], inputs: Iterable[str
 
 def check_kind(folder: Path, mark: str) -> None:
     """Refuse if `folder` holds output of ours that lacks the file `mark`, which all of this kind has."""
-    if mark not in (ours := read_ledger(folder)) and any((folder / name).exists() for name in ours):
+    ours = read_ledger(folder)
+    if mark not in ours and any((folder / name).exists() for name in ours):
         raise InputError(f"{folder} holds another kind of tokengraft output. Choose another output folder.")
 
 

@@ -9,7 +9,6 @@ import errno
 import os
 import shutil
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,18 +28,19 @@ _RECOVERY_SECONDS = 30
 
 
 class Output:
-    """What will go into `home`. A staged folder with a ledger replaces our files in its twin, and any other
-    staged file replaces just itself: the caller checks that it may."""
+    """What will go into `home`. A staged folder with a ledger replaces our files in the folder of the same name
+    there. Any other staged file replaces just itself: the caller checks that it may."""
 
     def __init__(self, home: Path) -> None:
         self.home, self.staging = home, home / STAGING
-        self.elsewhere: dict[str, Path] = {}  # staged folders that do not go to their twin
+        self.elsewhere: dict[str, Path] = {}  # staged folders that have another destination
         self.claimed: list[Path] = []  # the folders outside `home` whose locks we hold
         self.renames: dict[str, str] = {}  # made within `home` first
 
     def folder(self, name: str = ".") -> Path:
-        """A staged folder to fill. Left empty, it removes our files from its twin."""
-        (folder := self.staging / name).mkdir(parents=True, exist_ok=True)
+        """A staged folder to fill. Left empty, it removes our files from its destination."""
+        folder = self.staging / name
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / LEDGER).touch()
         return folder
 
@@ -69,7 +69,8 @@ def publishing(home: Path, wait: bool = False) -> Iterator[Output]:
 
 def recover(path: Path) -> None:
     """Before reading `path`, finish any publishing to it that a kill cut short."""
-    folders = [path := path.resolve(), *path.parents]
+    path = path.resolve()
+    folders = [path, *path.parents]
     for pending in (_beside(folder) / _PENDING for folder in folders[:2] if folder.name):
         with suppress(OSError):
             folders.append(Path(os.fsdecode(pending.read_bytes())))
@@ -114,12 +115,14 @@ def _plan(output: Output, locks: ExitStack) -> list[dict[str, Any]]:
     for staged in folders:
         name = staged.relative_to(output.staging).as_posix()
         target = output.elsewhere.get(name, home / name).resolve()
-        if outside := not target.is_relative_to(home):
+        outside = not target.is_relative_to(home)
+        if outside:
             target.parent.mkdir(parents=True, exist_ok=True)
             locks.enter_context(FileLock(target.with_name(f".{target.name}.lock")))
             recover(target)
             output.claimed.append(target)
-        ledger.check_replaceable(target, names := files_in(staged))
+        names = files_in(staged)
+        ledger.check_replaceable(target, names)
         ledger.write_ledger(staged)
         for changed in ledger.changed_by_hand(target):
             ledger.keep_copy(target / changed, staged / changed)
@@ -221,7 +224,7 @@ def _uninterrupted() -> Iterator[None]:
 
 def _exchange(first: Path, second: Path) -> bool:
     """Swap two folders atomically, where the system can."""
-    if sys.platform == "win32" or second.is_symlink() or Path.cwd().is_relative_to(second.resolve()):
+    if second.is_symlink() or Path.cwd().is_relative_to(second.resolve()):
         return False
     shutil.copymode(second, first)
     libc, paths, swap = ctypes.CDLL(None), (os.fsencode(first), os.fsencode(second)), 2

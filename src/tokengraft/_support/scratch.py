@@ -34,7 +34,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @cache
-def _stand_in() -> Path:
+def _temporary_cache() -> Path:
     folder = Path(tempfile.gettempdir(), f"tokengraft-cache-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     if not _is_mine(folder):
@@ -46,7 +46,7 @@ def user_cache() -> Path:
     """The user's cache folder, or one in temporary space where the home folder cannot be written."""
     folder = platformdirs.user_cache_path("tokengraft")
     nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
-    return folder if nearest.is_dir() and os.access(nearest, os.W_OK) else _stand_in()
+    return folder if nearest.is_dir() and os.access(nearest, os.W_OK) else _temporary_cache()
 
 
 def _is_mine(path: Path) -> bool:

@@ -113,11 +113,8 @@ def is_whole_run(run: Path, tokenizer: Path, params: Any) -> bool:
             stored = yaml.safe_load((run / "params.yml").read_bytes())
             params = params.model_copy(update={"fairness": float(stored.get("fairness", 0))})
         same_parameters = "parameters_sha256" not in manifest or manifest["parameters_sha256"] in _hashes(params)
-        return (
-            same_text
-            and same_parameters
-            and all(manifest.get(key, value) == value for key, value in recorded.items())
-        )
+        same_records = all(manifest.get(key, value) == value for key, value in recorded.items())
+        return same_text and same_parameters and same_records
     return False
 
 
