@@ -54,9 +54,8 @@ class Book:
         for path in [*self._source.rglob("*.md"), *self._source.rglob("*.ipynb")]:
             if path not in map(pages.get, linked):
                 path.unlink()
-        toc = {"format": "jb-book", "root": "index"} | (
-            {"chapters": [{"file": x} for x in linked]} if linked else {}
-        )
+        chapters = {"chapters": [{"file": name} for name in linked]} if linked else {}
+        toc = {"format": "jb-book", "root": "index", **chapters}
         (self._source / "_toc.yml").write_text(yaml.safe_dump(toc), encoding="utf-8")
         _edit(self._source / "_config.yml", lambda text: yaml.safe_dump(yaml.safe_load(text) | {"title": title}))
         self._add({"index.ipynb": notebook})
@@ -122,9 +121,8 @@ def check_manual() -> None:
             yaml.safe_load(file)
         pages = list(parse_toc_yaml(toc))
     except (OSError, ValueError, MalformedError, yaml.YAMLError) as error:
-        raise InputError(
-            f"Mend _config.yml or _toc.yml in {toc.parent}: {' '.join(str(error).split())}"
-        ) from error
+        problem = " ".join(str(error).split())
+        raise InputError(f"Mend _config.yml or _toc.yml in {toc.parent}: {problem}") from error
     for page in pages:
         names = [page, *(page + suffix for suffix in (".md", ".ipynb", ".rst"))]
         folders = (toc.parent, asset_folder("notebooks"))

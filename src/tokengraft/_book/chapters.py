@@ -14,7 +14,7 @@ from tokengraft._support.public import Shorten, shorten_all
 
 _QUOTES = "quotes-text"  # the tag of a cell whose output holds the user's text
 _LEFT_OUT = '<p class="tg-aside">This output quotes the text, so it is shown only in the notebook.</p>'
-_PROSE, _CODE = 7, 8
+_PROSE, _CODE = 7, 8  # levels below the six of headings
 _CHART_MIMES = (CHART_MIME, "application/vnd.vegalite.v6+json", "application/vnd.vegalite.v6.json")
 
 
@@ -104,7 +104,8 @@ def _applicable(cells: list[NotebookNode]) -> list[NotebookNode]:
         if not (shown and all(f'<p class="{NOT_APPLICABLE}">' in markup for markup in shown)):
             continue
         gone.add(index)
-        if index and (level := _level(cells[index - 1])) not in (1, _CODE):
+        level = _level(cells[index - 1]) if index else _CODE
+        if level not in (1, _CODE):
             ends = (later for later in range(index, len(cells)) if _level(cells[later]) <= level)
             gone.update(range(index - 1, next(ends, len(cells))))
     return [cell for index, cell in enumerate(cells) if index not in gone]

@@ -138,7 +138,8 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 def link(site: Site, name: str) -> str:
     """To a download, with its size. Empty if the site does not carry it."""
-    if not (path := site.download(name)).is_file():
+    path = site.download(name)
+    if not path.is_file():
         return ""
     size = size_of(path.stat().st_size)
     return f'<a href="downloads/{name}" download>{name}</a> <span class="tg-aside">({size})</span>'
@@ -150,7 +151,7 @@ def product_files(site: Site, folder: Path) -> str:
     commands = ""
     if archive := link(site, f"{name}.zip"):
         text = f"To use these files, first download {archive} and unpack it in your working folder."
-    elif commands := _remaking(site, name):
+    elif commands := _commands_to_make(site, name):
         tokenizer = link(site, f"{site.tokenizer_name}.zip")
         text = f"These files are too large for this site. To make them, unpack {tokenizer} and run:"
     else:
@@ -169,7 +170,7 @@ def product_files(site: Site, folder: Path) -> str:
     return f'<div class="tg-files"><p>{text}</p>{code}<div class="tg-scroll"><table>{rows}</table></div></div>'
 
 
-def _remaking(site: Site, name: str) -> str:
+def _commands_to_make(site: Site, name: str) -> str:
     """The commands that make one of the models from the downloaded tokenizer. Tuning needs the reader's text."""
     tokenizer, text = site.tokenizer_name, "--data path/to/your/text"
     if not site.run.params.publish_tokenizer:
@@ -189,7 +190,8 @@ def _remaking(site: Site, name: str) -> str:
 
 
 def _write_archive(site: Site, name: str, files: dict[str, bytes]) -> None:
-    (path := site.download(f"{name}.zip")).parent.mkdir(exist_ok=True)
+    path = site.download(f"{name}.zip")
+    path.parent.mkdir(exist_ok=True)
     with ZipFile(path, "w") as archive:
         for file, content in sorted(files.items()):
             entry = ZipInfo(f"{name}/{file}")  # with a fixed date

@@ -5,7 +5,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,14 @@ from nbformat.sign import NotebookNotary
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import Engine, papermill_engines
 
-from tokengraft._book.kernel import Kernel, new_kernel
+from tokengraft._book.kernel import Kernel
 from tokengraft._support.errors import InputError, RunError
 from tokengraft._support.files import write_text
 from tokengraft._support.pictures import Draw, drawing
 from tokengraft._support.progress import PROGRESS_KEY, Relay, bar, say
+from tokengraft._support.scratch import scratch_folder
 
+_LOG = logging.getLogger("papermill")
 _TERMINAL_COLOR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -48,13 +50,35 @@ def execute(
 ) -> dict[str, NotebookNode]:
     """Run the notebooks in order, and return the executed copies by file name."""
     notebooks = {path.name: read_notebook(path) for path in paths}
+
+    def execute_all(kernel: Kernel) -> dict[str, NotebookNode]:
+        was_disabled, _LOG.disabled = _LOG.disabled, True  # what it would log is raised, or needs no action
+        try:
+            kernel.start(environment)
+            executed = {}
+            with drawing() as draw:
+                for number, (name, notebook) in enumerate(notebooks.items(), start=1):
+                    label, started = f"[{number}/{len(notebooks)}] {name}", time.monotonic()
+                    executed[name] = _execute_one(name, notebook, parameters, kernel, label, draw)
+                    say(f"{label}: {time.monotonic() - started:.0f} s")
+                    if number == 1:
+                        after_first()
+            return executed
+        finally:
+            kernel.stop()
+            _LOG.disabled = was_disabled
+
     # papermill works on a thread of its own, so that Ctrl-C never lands inside its event loop.
-    with new_kernel() as kernel, ThreadPoolExecutor(1) as thread:
-        task = thread.submit(_execute_all, notebooks, parameters, kernel, environment, after_first)
+    with scratch_folder() as folder, ThreadPoolExecutor(1) as thread:
+        kernel = Kernel(folder)
+        task = thread.submit(execute_all, kernel)
         try:
             return task.result()
         except KeyboardInterrupt as interrupt:
-            failure = _abort(task, kernel)
+            while not task.done():  # the kernel may not have started yet
+                kernel.kill()
+                wait([task], timeout=0.1)
+            failure = task.exception()
             if isinstance(failure, NotebookFailure):
                 raise NotebookFailure(failure.name, failure.notebook, interrupt) from None
             raise
@@ -72,43 +96,19 @@ def save_signed(notebook: NotebookNode, path: Path) -> None:
         say(f"Could not sign {path.name} ({error}). To see its charts in JupyterLab, run `jupyter trust` on it.")
 
 
-def _abort(task: Future[Any], kernel: Kernel) -> BaseException | None:
-    while not task.done():  # the kernel may not have started yet
-        kernel.kill()
-        wait([task], timeout=0.1)
-    return task.exception()
-
-
-def _execute_all(
-    notebooks: dict[str, NotebookNode],
-    parameters: dict[str, Any],
-    kernel: Kernel,
-    environment: dict[str, str],
-    after_first: Callable[[], None],
-) -> dict[str, NotebookNode]:
-    log = logging.getLogger("papermill")
-    was_disabled, log.disabled = log.disabled, True  # what it would log is raised, or needs no action
-    try:
-        kernel.start(environment)
-        executed = {}
-        with drawing() as draw:
-            for number, (name, notebook) in enumerate(notebooks.items(), start=1):
-                label, started = f"[{number}/{len(notebooks)}] {name}", time.monotonic()
-                executed[name] = _execute_one(name, notebook, parameters, kernel, label, draw)
-                say(f"{label}: {time.monotonic() - started:.0f} s")
-                if number == 1:
-                    after_first()
-        return executed
-    finally:
-        kernel.stop()
-        log.disabled = was_disabled
-
-
 def _execute_one(
     name: str, notebook: NotebookNode, parameters: dict[str, Any], kernel: Kernel, label: str, draw: Draw
 ) -> NotebookNode:
-    copies = [notebook]  # papermill works on a copy, which the engine adds here
+    copies = [notebook]  # papermill works on a copy, which `run_cells` adds here
     cells = sum(cell.cell_type == "code" and bool(cell.source.strip()) for cell in notebook.cells)
+
+    def run_cells(manager: Any) -> None:
+        copies.append(manager.nb)
+        client = _Client(manager, km=kernel.manager, log=_LOG, iopub_timeout=120)
+        client.kc, client.relay, client.draw = kernel.client, relay, draw
+        client.on_cell_executed = lambda **cell: progress.update(1)
+        client.execute()
+
     try:
         with bar(label, cells + bool(parameters), "cell") as progress, closing(Relay()) as relay:
             kernel.reset()
@@ -120,11 +120,7 @@ def _execute_one(
                 kernel_name="python3",
                 language="python",
                 progress_bar=False,
-                kernel=kernel,
-                relay=relay,
-                draw=draw,
-                on_copy=copies.append,
-                on_cell_executed=lambda **cell: progress.update(1),
+                run_cells=run_cells,
             )
     except papermill.PapermillExecutionError as error:
         raise NotebookFailure(name, copies[-1], _explain(name, error)) from None
@@ -156,31 +152,11 @@ class _Client(PapermillNotebookClient):
 
 
 class _Engine(Engine):
-    """papermill's own engine, but on a kernel that is already running, and with progress relayed."""
+    """Lets us run the cells on a kernel that is already running, which papermill's own engine cannot."""
 
     @classmethod
-    def execute_managed_notebook(
-        cls,
-        manager: Any,
-        kernel_name: str,
-        *,
-        kernel: Kernel,
-        relay: Relay,
-        draw: Draw,
-        on_copy: Callable[[NotebookNode], None],
-        on_cell_executed: Callable[..., None],
-        **unused: Any,
-    ) -> None:
-        on_copy(manager.nb)
-        client = _Client(
-            manager,
-            km=kernel.manager,
-            log=logging.getLogger("papermill"),
-            iopub_timeout=120,
-            on_cell_executed=on_cell_executed,
-        )
-        client.kc, client.relay, client.draw = kernel.client, relay, draw
-        client.execute()
+    def execute_managed_notebook(cls, manager: Any, kernel_name: str, **options: Any) -> None:
+        options["run_cells"](manager)
 
 
 papermill_engines.register("tokengraft", _Engine)

@@ -30,9 +30,8 @@ def make_book(run: RunFolder, notebooks: list[Path], output: Output) -> dict[str
     """Execute the notebooks, and stage their book. Returns the executed copies."""
     with new_book() as book:
         check_inputs(run.params)
-        executed = _execute(
-            notebooks, {}, output, after_first=lambda: read_ahead(run)
-        )  # the first needs every core
+        # The first notebook needs every core, so reading ahead waits for it.
+        executed = _execute(notebooks, {}, output, after_first=lambda: read_ahead(run))
         params = layout.saved_params(run.trained) or run.params  # a notebook may have recorded an edit
         add_run(book, replace(run, inputs=Inputs(params)), executed, output.folder("book"))
         _build(book, executed, output)

@@ -4,14 +4,12 @@ import ctypes
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tokengraft._support.errors import RunError
 from tokengraft._support.process import skip_needless_work
-from tokengraft._support.scratch import scratch_folder
 
 _START_SECONDS = 300
 _MAX_SOCKET_FOLDER = 80  # a Unix socket's whole path must fit in about 100 bytes
@@ -31,7 +29,7 @@ def prepare_child(parent: int) -> None:
 
 
 class Kernel:
-    """One process that serves notebook after notebook, so that libraries load once a run."""
+    """One process for all of a run's notebooks, so that libraries load once. `folder` takes its sockets."""
 
     def __init__(self, folder: Path) -> None:
         from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
@@ -93,13 +91,6 @@ class Kernel:
 
     def _process(self) -> Any:
         return getattr(self.manager.provisioner, "process", None)
-
-
-@contextmanager
-def new_kernel() -> Iterator[Kernel]:
-    """A kernel yet to be started, with a private folder for its sockets."""
-    with scratch_folder() as folder:
-        yield Kernel(folder)
 
 
 def _wait(coroutine: Any, **arguments: Any) -> Any:

@@ -23,11 +23,6 @@ _SAMPLE_CHARACTERS = 200
 _SEARCHED_CODE_POINTS = 0x20000  # the planes above hold little but rare Han characters
 
 
-def pages_of(site: Site) -> list[str]:
-    pages = ["try-it.md", *["search-lines.md"] * bool(site.static), "browse-vocabulary.md"]
-    return pages if site.run.params.publish_tokenizer else []
-
-
 def write_data(site: Site) -> None:
     run, samples = site.run, _samples(site)
     own = run.tokenizers()
@@ -58,10 +53,8 @@ def vocabulary_columns(frame: Any, loaded: LoadedTokenizer) -> dict[str, Any]:
     columns = {name: frame[name].tolist() for name in ("id", "text", "uses")}
     for name in ("language", "script", "stage"):
         codes, values = frame[name].factorize()
-        columns[name] = {
-            "codes": codes.tolist(),
-            "names": list(map(language_label if name == "language" else str, values)),
-        }
+        names = map(language_label if name == "language" else str, values)
+        columns[name] = {"codes": codes.tolist(), "names": list(names)}
     return columns | {"byteLevel": loaded.byte_level, "replacements": _replacements(loaded)}
 
 
@@ -113,5 +106,6 @@ def _samples(site: Site) -> dict[str, str]:
             shard = next(source.shards())
             rows = shard.part(0, min(len(shard), 20)).texts()
             texts[source.language] = (" ".join(rows) if source.frequencies else rows[0])[:_SAMPLE_CHARACTERS]
-    first = sorted(texts, key=lambda code: (is_core(code, params), language_label(code)))  # one that gains
-    return {language_label(code): texts[code] for code in first}
+    # The page opens on the first language. The core's gains nothing, so it comes last.
+    order = sorted(texts, key=lambda code: (is_core(code, params), language_label(code)))
+    return {language_label(code): texts[code] for code in order}

@@ -45,7 +45,8 @@ def add_run(book: Book, run: RunFolder, executed: dict[str, NotebookNode], folde
     for stage in OFFERED:
         if product := site.product(stage):
             add_before_snippet(chapters[f"{stage.notebook}.ipynb"], stage.name, product_files(site, product))
-    book.add_run(chapters, run_summary(site), live_pages.pages_of(site))
+    pages = ["try-it.md", *["search-lines.md"] * bool(site.static), "browse-vocabulary.md"]
+    book.add_run(chapters, run_summary(site), pages if params.publish_tokenizer else [])
     if params.publish_tokenizer:
         live_pages.write_data(site)  # while the pages are built
     record = {"format_version": FORMAT_VERSION, "tokenizer_sha256": site.manifest["tokenizer_sha256"]}
