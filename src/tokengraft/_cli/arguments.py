@@ -48,17 +48,16 @@ def parser() -> argparse.ArgumentParser:
     distill.add_argument("--teacher", metavar="NAME_OR_FOLDER", help="a sentence-transformers model")
     _takes_parameters(distill, "text to fit on, in place of the run's", required=False, default="RUN/static")
 
-    command(commands.verify).add_argument(
-        "folder", metavar="RUN", type=Path, help="a run folder or its tokenizer folder"
-    )
+    verify = command(commands.verify)
+    verify.add_argument("folder", metavar="RUN", type=Path, help="a run folder or its tokenizer folder")
     command(commands.init).add_argument("folder", metavar="DIR", type=Path, help="the folder to make")
 
     compare = command(commands.compare)
     compare.add_argument("tokenizers", metavar="TOKENIZER", nargs="+", help=_TOKENIZER_HELP)
     _takes_parameters(compare, "the text to measure on", required=True)
 
-    vary = {"metavar": "KEY=V1,V2", "action": "append", "required": True}
-    _takes_recipe(command(commands.sweep)).add_argument("--vary", help="a parameter and its values", **vary)  # type: ignore[arg-type]
+    add = _takes_recipe(command(commands.sweep)).add_argument
+    add("--vary", metavar="KEY=V1,V2", action="append", required=True, help="a parameter and its values")
 
     tokenize = command(commands.tokenize)
     tokenize.add_argument("tokenizer", metavar="TOKENIZER", help=_TOKENIZER_HELP)
@@ -97,13 +96,8 @@ def _takes_parameters(
 ) -> None:
     add = command.add_argument
     add("--data", metavar="PATH", action=_Once, required=required, help=f"{data}: a file, a folder or a glob")
-    add(
-        "--out",
-        metavar="DIR",
-        type=Path,
-        required=required,
-        help="the output folder" + ("" if required else f" (default: {default})"),
-    )
+    out = "the output folder" if required else f"the output folder (default: {default})"
+    add("--out", metavar="DIR", type=Path, required=required, help=out)
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="set a parameter (the manual lists them)")
     add("--cache-dir", "--corpus-dir", metavar="DIR", help="where stored text and counts are kept")
 

@@ -38,9 +38,8 @@ def original_run(recipe: str | Path) -> Original | None:
     try:
         run = open_saved(folder)
         manifest = run.manifest()
-        return Original(
-            folder, run.params, manifest["tokenizer_sha256"], _texts(manifest), not manifest["repeatable"]
-        )
+        edited = not manifest["repeatable"]
+        return Original(folder, run.params, manifest["tokenizer_sha256"], _texts(manifest), edited)
     except (InputError, KeyError, TypeError):
         return None
 
@@ -90,7 +89,8 @@ def model_outcome(run: Run) -> list[str]:
     """The verdict on each model that `run` made."""
     said: list[str] = []
     for stage, title in ((MODEL, "Model"), (STATIC, "Static model"), (SHIPPED, "Shipped")):
-        if stage.wanted(run.params) and (result := result_of(finished(run), stage)):
+        result = result_of(finished(run), stage) if stage.wanted(run.params) else None
+        if result:
             said += [line.replace("`", "") for line in (result.verdict(), *result.advice())]
             said.append(f"{title}: {result.folder}")
     return said

@@ -75,8 +75,9 @@ def _variants(recipe: str, overrides: dict, vary: dict[str, list[str]]) -> dict[
             raise InputError(f"With {_label(chosen)}: {error}") from None
         if params.output_dir:
             raise InputError("A sweep makes several tokenizers, so output_dir cannot name their place. Use --out.")
-        if params.base_tokenizer and (idle := [key for key in vary if key in ("vocab_size", "english_core_size")]):
-            raise InputError(f"{idle[0]} has no effect with a base_tokenizer. Vary new_tokens instead.")
+        sizes = [key for key in vary if key in ("vocab_size", "english_core_size")]
+        if params.base_tokenizer and sizes:
+            raise InputError(f"{sizes[0]} has no effect with a base_tokenizer. Vary new_tokens instead.")
         if params not in variants.values():
             numbers = {key: value for key, value in params.pick(*vary).items() if type(value) is int}
             variants[_label(chosen | numbers)] = params

@@ -54,8 +54,8 @@ def describe(tokenizer: LoadedTokenizer, text: str, as_json: bool, color: bool) 
         "Compression": "none: there are no tokens",
     }
     if facts["ids"]:
-        rows["Compression"] = "{compression_ratio:.2f} characters per token, {bytes_per_token:.2f} bytes per token"
-        rows["Compression"] = rows["Compression"].format(**facts)
+        ratios = "{compression_ratio:.2f} characters per token, {bytes_per_token:.2f} bytes per token"
+        rows["Compression"] = ratios.format(**facts)
     if facts["unknown_characters"]:
         rows["Unknown"] = f"{facts['unknown_characters']:,} of {len(text):,} characters are lost"
     width = max(map(len, rows))

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tokengraft._algorithms.folder import MANIFEST
 from tokengraft._analysis import bundled
 from tokengraft._analysis.analysis import Analysis, analyse, with_others
 from tokengraft._analysis.ranking import ranking
@@ -18,13 +17,12 @@ from tokengraft._params.recipes import anchor
 from tokengraft._pipeline import runner
 from tokengraft._pipeline.named_tokenizers import fresh_tokenizer
 from tokengraft._pipeline.stages import TOKENIZER
-from tokengraft._runs.folder import open_finished
+from tokengraft._runs.folder import manifest_in, open_finished
 from tokengraft._runs.layout import STAGING_VARIABLE, run_folder
 from tokengraft._steps.evaluation import evaluation_text, given_text, in_focus, languages_of, retrieval_pairs
 from tokengraft._steps.inputs import Inputs
 from tokengraft._support.assets import working_folders
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import read_manifest
 from tokengraft._support.ledger import check_replaceable
 from tokengraft._support.output import publishing
 from tokengraft._support.wording import counted, named
@@ -97,7 +95,7 @@ def _trained_on(tokenizers: dict[str, LoadedTokenizer]) -> list[str]:
     languages: set[str] = set()
     for tokenizer in tokenizers.values():
         with suppress(InputError, OSError, KeyError, TypeError):
-            languages |= {x["language"] for x in read_manifest(tokenizer.path.with_name(MANIFEST))["sources"]}
+            languages |= {x["language"] for x in manifest_in(tokenizer.path.parent)["sources"]}
     return sorted(languages)
 
 

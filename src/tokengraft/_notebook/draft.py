@@ -125,10 +125,8 @@ class Draft(Run):
         if now == run.params:
             self._given = {}
         elif now and now != before and (before or now.recipe_id == run.params.recipe_id):
-            changed_there = [
-                name for name in self._given if before and getattr(now, name) != getattr(before, name)
-            ]
-            self._given = {name: value for name, value in self._given.items() if name not in changed_there}
+            if before:  # what the other notebook changed overrules this one's own parameters
+                self._given = {x: own for x, own in self._given.items() if getattr(now, x) == getattr(before, x)}
             params = load_params(None, now.model_dump(), self._given)
             if changed := params.differences(run.params):
                 say(f"The run in {self.out} has changed since it was opened, and has another {named(changed)}.")

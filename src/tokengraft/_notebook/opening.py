@@ -55,7 +55,7 @@ def _of_the_command(staging: Path, given: dict[str, Any]) -> Run:
     out, params = unstaged(staging), layout.saved_params(staging)
     if params is None:
         return Run(replace(open_finished(out), workplace=staging))
-    typed = load_params(None, params.model_dump(), given)  # the command's parameters rule, but a typo is one
+    typed = load_params(None, params.model_dump(), given)  # these are not used, but a typo is still refused
     if unused := [name for name in given if getattr(typed, name) != getattr(params, name)]:
         say(f"`run` ignores a notebook's own {named(unused)}. Put that in the recipe, or give it with --set.")
     return Draft(RunFolder.at(out, params, staging))

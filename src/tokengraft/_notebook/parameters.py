@@ -27,7 +27,8 @@ def given_parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
     """
     if "In" not in namespace:
         return {name: value for name, value in namespace.items() if value is not None}
-    (headed, later), known = _latest_cells(namespace["In"]), ["recipe", "out", *Params.model_fields]
+    headed, later = _latest_cells(namespace["In"])
+    known = ["recipe", "out", *Params.model_fields]
     assigned = {name: value for cell in headed for name, value in _assigned(cell).items()}
     given = {name: namespace.get(name) for name in assigned}
     for name, value in given.items():
@@ -35,9 +36,9 @@ def given_parameters(namespace: Mapping[str, Any]) -> dict[str, Any]:
             with suppress(ValueError):
                 given[name] = ast.literal_eval(assigned[name])
     for name in _stored([*headed, *later]) if headed else known:
-        if name not in given and isinstance(value := namespace.get(name), _PLAIN):
+        if name not in given and isinstance(namespace.get(name), _PLAIN):
             if name in known:
-                given[name] = value
+                given[name] = namespace[name]
             elif close := difflib.get_close_matches(name, known, n=1, cutoff=0.9):
                 say(f"{name} is not a parameter, so the run ignores it. Did you mean {close[0]}?")
     # A recipe file that `papermill -f` injects means its nulls, as it does anywhere else.
@@ -53,7 +54,7 @@ def located(given: Mapping[str, Any]) -> tuple[str | None, str | None, dict[str,
     if "format_version" in values:  # `papermill -f` has given a run's params.yml
         values = upgrade.parameters(values)
         del values["format_version"]
-    if written_in := values.pop("written_in", None):  # a run's params.yml, whose tokenizer a repeat must spare
+    if written_in := values.pop("written_in", None):  # repeating a run must not overwrite its `output_dir`
         values = prepare(values | {"output_dir": None}, [Path(written_in), *folders])
     if recipe := recipe or parent:
         try:

@@ -73,9 +73,8 @@ class Run:
     def metrics(self) -> DataFrame:
         """The rows of `analysis/metrics.csv`. If this tokenizer has none yet, they are measured and not saved."""
         run = self._finished()
-        if changes(run, ANALYSIS) or run.params != layout.saved_params(run.trained):
-            return tables.measured_metrics(run)
-        return tables.saved_metrics(run)
+        is_saved = not changes(run, ANALYSIS) and run.params == layout.saved_params(run.trained)
+        return tables.metrics(run, is_saved)
 
     def word_counts(self, top: int | None = None) -> DataFrame:
         """Each source's words, or its `top` ones, the most frequent first: source, language, word and count."""

@@ -34,7 +34,7 @@ def changes(run: RunFolder, stage: Stage, hashes: Hashes | None = None) -> list[
     if recorded is None:
         return [f"{stage.name}/"]
     now = stamp(run, stage, hashes or stamps.get(CORPUS.name, {}).get("hashes", {}))
-    if "parameters" in recorded:  # one that is newer than the stamp had its default
+    if "parameters" in recorded:  # a parameter that the stamp lacks counts as having had its default
         recorded["parameters"] = Params().pick(*now["parameters"]) | recorded["parameters"]
     return [
         name

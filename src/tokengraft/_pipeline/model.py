@@ -98,9 +98,8 @@ def _held_out(subject: Subject, languages: list[str]) -> EvaluationText:
     if not held:
         return text
     others = ", and the bundled sample for the other languages" * bool(text.lines.keys() - held.keys())
-    return EvaluationText(
-        dict(sorted((text.lines | held).items())), f"training lines that tuning left out{others}"
-    )
+    lines = dict(sorted((text.lines | held).items()))
+    return EvaluationText(lines, f"training lines that tuning left out{others}")
 
 
 def _documents(subject: Subject, tokens: int, held_out: set[str]) -> list[str]:

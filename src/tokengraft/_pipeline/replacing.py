@@ -45,7 +45,8 @@ def take_over(run: RunFolder, output: Output) -> None:
     outdated = place_tokenizer(run, output, run.trained)
     left_over = [name for name in outdated if name == "tokenizer" or not (run.trained / name).exists()]
     if left_over:
-        aside = next(path for n in count(1) if not (path := out / "outdated" / str(n)).exists())
+        numbered = (out / "outdated" / str(number) for number in count(1))
+        aside = next(path for path in numbered if not path.exists())
         place = out.resolve().relative_to(output.home)
         output.renames |= {str(place / name): str(place / "outdated" / aside.name / name) for name in left_over}
         say(f"Set aside in {aside}, as they are of the previous tokenizer: {'/, '.join(left_over)}/")
@@ -58,7 +59,7 @@ def place_tokenizer(run: RunFolder, output: Output, staged: Path) -> list[str]:
         output.elsewhere["tokenizer"] = Path(run.params.output_dir)
     if run.params.output_dir or (out / OWN_HASH).exists():
         write_text(staged / OWN_HASH, f"{sha256}\n")
-    before = {_own_hash(out)}  # for a folder that does not say
+    before = {_own_hash(out)}  # assumed for a folder that records no hash
     hashes = {name: made_from(out / name, record) or before for name, record in DERIVED.items()}
     outdated = [name for name, found in (hashes | {"notebooks": before}).items() if found != {sha256}]
     if layout.tokenizer_path(run.params, out).resolve() != (out / "tokenizer").resolve():

@@ -30,8 +30,7 @@ def check_shipping(params: Params, base: Checkpoint) -> None:
 
 
 def build_shipped(run: RunFolder, folder: Path) -> shipping.Shipment:
-    params = run.params
-    if not (formats := model_formats(params)):
+    if not (formats := model_formats(run.params)):
         raise InputError(
             "There is nothing to ship. Set `model`, and `exports` to onnx, or to gguf with llama.cpp."
         )

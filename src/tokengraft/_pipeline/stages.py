@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from tokengraft._algorithms.folder import MANIFEST, write_folder, write_loadable
 from tokengraft._model.report import RECORD, Adaptation
@@ -10,14 +9,14 @@ from tokengraft._pipeline import model, products, shipped, static
 from tokengraft._pipeline.manifest import run_facts
 from tokengraft._pipeline.notes import tokenizer_notes
 from tokengraft._pipeline.stage import Stage
-from tokengraft._runs.folder import RunFolder
+from tokengraft._runs.folder import RunFolder, manifest_in
 from tokengraft._runs.saved import Saved, write_saved
 from tokengraft._ship import shipping
 from tokengraft._static.report import RECORD as DISTILLATION
 from tokengraft._static.report import Distillation
 from tokengraft._steps.inputs import text_hash
 from tokengraft._steps.vocabularies import blueprint_on, learn_additions, learn_core
-from tokengraft._support.files import read_manifest, write_json
+from tokengraft._support.files import write_json
 from tokengraft._support.progress import say, working
 from tokengraft._tokenizer.vocabulary import Vocabulary
 
@@ -58,7 +57,7 @@ def build_tokenizer(run: RunFolder, folder: Path) -> None:
 
 
 def _corpus_digest(run: RunFolder) -> str | None:
-    record = _manifest_in(run.trained / "corpus")
+    record = manifest_in(run.trained / "corpus")
     return text_hash(record) if "sources" in record else None
 
 
@@ -69,11 +68,7 @@ def _vocabulary_digest(name: str, run: RunFolder) -> str | None:
 
 def _tokenizer_digest(run: RunFolder) -> str | None:
     is_there = (run.tokenizer_folder / "tokenizer.json").is_file()
-    return _manifest_in(run.tokenizer_folder).get("tokenizer_sha256") if is_there else None
-
-
-def _manifest_in(folder: Path) -> dict[str, Any]:
-    return read_manifest(folder / MANIFEST) if (folder / MANIFEST).is_file() else {}
+    return manifest_in(run.tokenizer_folder).get("tokenizer_sha256") if is_there else None
 
 
 CORPUS = Stage(

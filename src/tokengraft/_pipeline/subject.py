@@ -6,13 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tokengraft._algorithms.folder import MANIFEST
 from tokengraft._corpus import StoredSource
 from tokengraft._model.checkpoint import Checkpoint
-from tokengraft._runs.folder import RunFolder
+from tokengraft._runs.folder import RunFolder, manifest_in
 from tokengraft._steps.inputs import Inputs
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import read_manifest
 from tokengraft._support.ledger import check_kind, check_replaceable
 from tokengraft._support.output import unstaged
 from tokengraft._tokenizer import LoadedTokenizer
@@ -32,12 +30,11 @@ class Subject:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        path = self.tokenizer.path.with_name(MANIFEST)
-        return read_manifest(path) if path.is_file() else {}
+        return manifest_in(self.tokenizer.path.parent)
 
     @property
     def languages(self) -> list[str]:
-        """Those that the tokenizer was trained on, and those of text that is given in their place."""
+        """Those that the tokenizer was trained on or, if its manifest names none, those of the given text."""
         own = {source["language"] for source in self.manifest.get("sources", ())}
         return sorted(own or {source.language for source in self.sources})
 

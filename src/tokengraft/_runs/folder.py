@@ -83,6 +83,11 @@ class RunFolder:
         return replace(saved.vocabulary, dropped=dropped) if dropped else saved.vocabulary
 
 
+def manifest_in(folder: Path) -> dict[str, Any]:
+    """Empty if the folder has none."""
+    return read_manifest(folder / MANIFEST) if (folder / MANIFEST).is_file() else {}
+
+
 def open_saved(place: Any) -> RunFolder:
     """The run in this folder, with the parameters that it has saved."""
     out = layout.existing_run(Path(place).expanduser().absolute())

@@ -14,7 +14,6 @@ from tokengraft._steps.evaluation import evaluation_text
 from tokengraft._steps.uses import uses_by_language
 from tokengraft._support.errors import InputError
 from tokengraft._support.progress import say
-from tokengraft._tokenizer import LoadedTokenizer
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -27,7 +26,11 @@ def vocabulary(run: RunFolder) -> DataFrame:
     loaded, core = run.tokenizer(), run.manifest()["english_core_size"]
     spelling = loaded.spelling
     ids = np.array(list(spelling.tokens))
-    by_language = _uses(run, loaded)
+    try:
+        by_language = uses_by_language(run.inputs, loaded)
+    except InputError as error:  # a finished run may have moved without its text
+        say(f"The uses of the tokens are left out, as the training text cannot be read. {error}")
+        by_language = {}
     uses = np.array([row[ids] for row in by_language.values()], np.int64).reshape(len(by_language), len(ids))
     # By share, or the language with the most text would own every token that it borrows.
     shares = uses / uses.sum(axis=1, keepdims=True).clip(min=1)
@@ -43,17 +46,8 @@ def vocabulary(run: RunFolder) -> DataFrame:
         "language": owners,
         "uses": uses.sum(axis=0),
     }
-    return pd.DataFrame(
-        columns | dict(zip((f"uses_{code}" for code in by_language), uses, strict=True)), range(len(ids))
-    )
-
-
-def _uses(run: RunFolder, loaded: LoadedTokenizer) -> dict[str, np.ndarray]:
-    try:
-        return uses_by_language(run.inputs, loaded)
-    except InputError as error:  # a finished run may have moved without its text
-        say(f"The uses of the tokens are left out, as the training text cannot be read. {error}")
-        return {}
+    columns |= {f"uses_{code}": row for code, row in zip(by_language, uses, strict=True)}
+    return pd.DataFrame(columns, range(len(ids)))
 
 
 def word_counts(counts: Counts, top: int | None = None) -> DataFrame:
@@ -72,19 +66,13 @@ def word_counts(counts: Counts, top: int | None = None) -> DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def saved_metrics(run: RunFolder) -> DataFrame:
-    return _read_metrics(run.place("analysis") / "metrics.csv")
-
-
-def measured_metrics(run: RunFolder) -> DataFrame:
+def metrics(run: RunFolder, is_saved: bool) -> DataFrame:
+    """New figures pass through CSV too, so that the columns have the same types either way."""
     import pandas as pd
 
-    measured = analyse(run.tokenizers(), run.params, evaluation_text(run.inputs), {})
-    return _read_metrics(io.StringIO(pd.DataFrame(measured.metrics).to_csv(index=False)))
-
-
-def _read_metrics(file: Any) -> DataFrame:
-    import pandas as pd
-
+    file: Any = run.place("analysis") / "metrics.csv"
+    if not is_saved:
+        measured = analyse(run.tokenizers(), run.params, evaluation_text(run.inputs), {})
+        file = io.StringIO(pd.DataFrame(measured.metrics).to_csv(index=False))
     names = {"tokenizer": str, "language": str}  # `nan` is a language, and `2024` a possible run
     return pd.read_csv(file, dtype=names, keep_default_na=False, na_values=[""])

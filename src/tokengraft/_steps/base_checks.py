@@ -27,13 +27,11 @@ def notes(blueprint: Blueprint, folder: Path, trained: Iterable[str]) -> list[st
     params, base = blueprint.algorithm.params, blueprint.base
     if not base:
         return []
-    ours, found = load_tokenizer(folder), []
+    ours = load_tokenizer(folder)
     losses = _dropped_scripts(params, ours) if params.keep_tokens else _changes(base, ours, params, trained)
-    if losses:
-        found.append(losses)
     is_qwen = base.tokenizer_class.startswith("Qwen2") and "model_type" not in base.config
-    if warning := ours.overruled_beside("qwen2") if is_qwen and params.mark_aware else ours.overruled:
-        found.append(warning)
+    overruled = ours.overruled_beside("qwen2") if is_qwen and params.mark_aware else ours.overruled
+    found = [note for note in (losses, overruled) if note]
     if "model_type" in base.config and "tokenizer_class" not in base.config:
         found.append(
             f"{base.name} names no tokenizer_class, and that of {base.config['model_type']} is unknown. "
@@ -69,7 +67,8 @@ def _changes(base: LoadedTokenizer, ours: LoadedTokenizer, params: Params, train
             texts, origin = read_texts(params.eval_data, params), "eval_data"
     changed = {}
     for code, lines in texts.items():
-        if base_language(code) in own and (count := len(fidelity.changed_lines(base, ours, lines))):
+        count = len(fidelity.changed_lines(base, ours, lines)) if base_language(code) in own else 0
+        if count:
             changed[code] = f"{count:,} of {len(lines):,} in {code}"
     if not changed:
         return None

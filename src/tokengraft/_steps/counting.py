@@ -42,9 +42,9 @@ class SourceCounts:
         return self.path.parent.name
 
     def words(self) -> Words:
-        table = pq.ParquetFile(self.path).read(use_threads=False).combine_chunks()
         if not self.distinct:
             return Words.of({})
+        table = pq.ParquetFile(self.path).read(use_threads=False).combine_chunks()
         words, counts = Texts.from_arrow(table["word"].chunk(0)), table["count"].chunk(0).buffers()[1]
         return Words(words.data.copy(), words.offsets, np.frombuffer(counts, np.int64, len(words)).copy())
 
@@ -72,10 +72,11 @@ def count_corpus(corpus: Corpus, profile: TextProfile, params: Params, cache: Ca
 
     distinct = {source.sha256: source for source in corpus.sources}
     entries = {text: cache.find("count", inputs(source)) for text, source in distinct.items()}
-    if missing := [source for text, source in distinct.items() if entries[text] is None]:
+    found = {text: entry for text, entry in entries.items() if entry}
+    if missing := [source for text, source in distinct.items() if text not in found]:
         for source, words in _count_sources(missing, profile, params):
-            entries[source.sha256] = cache.get("count", inputs(source), partial(_save, source.name, words))
-    return Counts([_described(source, entries[source.sha256]) for source in corpus.sources])
+            found[source.sha256] = cache.get("count", inputs(source), partial(_save, source.name, words))
+    return Counts([_described(source, found[source.sha256]) for source in corpus.sources])
 
 
 def _count_sources(
@@ -117,8 +118,6 @@ def _save(name: str, words: Words, folder: Path) -> dict[str, Any]:
     return {"distinct": len(words), "total": int(words.counts.sum())}
 
 
-def _described(source: StoredSource, entry: Entry | None) -> SourceCounts:
-    assert entry is not None
-    return SourceCounts(
-        source.name, source.language, entry.facts["distinct"], entry.facts["total"], entry.folder / _FILE
-    )
+def _described(source: StoredSource, entry: Entry) -> SourceCounts:
+    facts = entry.facts
+    return SourceCounts(source.name, source.language, facts["distinct"], facts["total"], entry.folder / _FILE)

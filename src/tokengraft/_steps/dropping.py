@@ -27,7 +27,7 @@ def _as_token(entry: str, blueprint: Blueprint) -> str:
     if is_byte_spelling or entry in blueprint.given or entry in blueprint.late_specials:
         return entry
     text = entry
-    if profile.normalizer:  # the bar takes whatever the normalizer puts before a text
+    if profile.normalizer:  # whatever it puts at the start of a text lands before the `|`
         text = profile.library().normalizer.normalize_str("|" + entry).partition("|")[2]
     if profile.byte_level:
         return spell_bytes(text.encode())
@@ -38,7 +38,6 @@ def unmatched_drops(inputs: Inputs, tokenizer: LoadedTokenizer) -> list[str]:
     """The first few entries that no word of the training text holds, so that no token could have matched them."""
     text = "\n".join("\n".join(source.words().texts()) for source in inputs.counts.sources)
     words = text.replace(WORD_START, " ").encode()
-    absent = (
-        entry for entry in inputs.params.drop_tokens if tokenizer.spelling.utf8(-1, entry).strip() not in words
-    )
+    utf8 = tokenizer.spelling.utf8
+    absent = (entry for entry in inputs.params.drop_tokens if utf8(-1, entry).strip() not in words)
     return list(islice(absent, _MOST_NAMED))

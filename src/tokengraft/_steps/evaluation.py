@@ -33,7 +33,8 @@ def evaluation_text(inputs: Inputs) -> EvaluationText:
     following = _with_text(read_following_rows(params, inputs.cache)) if corpus.sources else {}
     if following:
         origin = "the rows that follow each source's training rows"
-        if params.base_tokenizer and (core := _core_sample(params, following)):  # to see that it does not change
+        core = _core_sample(params, following)
+        if core and params.base_tokenizer:  # to see that the base's own language is split as before
             return EvaluationText(following | core, f"{origin}, and for {listed(core)} {bundled.ORIGIN}")
         return EvaluationText(following, origin)
     return EvaluationText(_sample(params, corpus), bundled.ORIGIN, is_sample=True)

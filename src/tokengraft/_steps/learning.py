@@ -67,21 +67,20 @@ class Learner:
     start: Vocabulary
     size: int
     size_parameter: str
-    sources: list[SourceCounts]
-    factors: dict[str, float]
-    dev: DevText
     cache: Cache
     banned: frozenset[str] = frozenset()
     required: tuple[str, ...] = ()
+    sources: list[SourceCounts] = field(default_factory=list)
+    factors: dict[str, float] = field(default_factory=dict)  # each language's weight
+    dev: DevText = field(default_factory=dict)
     parallel: DevText = field(default_factory=dict)  # on which `fairness` compares the languages
     is_stand_in: bool = False  # whether that was cut from the training text
     pool: Pool | None = None  # of the sources, where several rounds share it
 
     @property
     def _algorithm(self) -> Algorithm:
-        return replace(
-            self.blueprint.algorithm, banned=self.banned, required=self.required, parallel=self.parallel
-        )
+        algorithm = self.blueprint.algorithm
+        return replace(algorithm, banned=self.banned, required=self.required, parallel=self.parallel)
 
     @property
     def _params(self) -> Params:
@@ -130,7 +129,8 @@ class Learner:
     def candidates(self) -> Vocabulary:
         if not self.sources:
             return self._algorithm.requiring(self.start)
-        if not (self._params.fairness and (rounds := self.rounds(self._params.fairness))):
+        rounds = self.rounds(self._params.fairness) if self._params.fairness else []
+        if not rounds:
             return self.learned
         return with_facts(rounds[-1].candidates, shares=rounds[-1].shares())
 
@@ -145,11 +145,8 @@ class Learner:
             if rounds and rounds[-1].fairness == 1 and at_parity(rounds[0].costs, rounds[-1].costs):
                 break
             repeats = sum(each.fairness == level for each in rounds)  # shorter steps end any swinging to and fro
-            multipliers = (
-                next_multipliers(multipliers, rounds[-1].costs, masses, level, 1 / (1 + repeats))
-                if level
-                else multipliers
-            )
+            if level:
+                multipliers = next_multipliers(multipliers, rounds[-1].costs, masses, level, 1 / (1 + repeats))
             factors = {
                 x: factor * multipliers[x] if level and x in multipliers else factor
                 for x, factor in self.factors.items()
@@ -236,7 +233,8 @@ def core_learner(blueprint: Blueprint, counts: Counts, cache: Cache) -> Learner 
     if not size:
         return None
     sources = [source for source in counts.sources if is_core(source.language, params)]
-    if not sources and (unnamed := [x.name for x in counts.sources if x.language == UNDETERMINED]):
+    unnamed = [source.name for source in counts.sources if source.language == UNDETERMINED]
+    if not sources and unnamed:
         raise InputError(
             f"There is no text in the core language, {params.core_language}, and the language of {named(unnamed)} "
             f"is not known. {HOW_TO_NAME} To train on it all with no core, set english_core_size=null."
@@ -246,7 +244,7 @@ def core_learner(blueprint: Blueprint, counts: Counts, cache: Cache) -> Learner 
             f"There is no text in the core language, {params.core_language}. Add some, name another "
             "core_language, or set english_core_size=null to train without a core."
         )
-    return Learner(blueprint, blueprint.given, size, "english_core_size", sources, {}, {}, cache)
+    return Learner(blueprint, blueprint.given, size, "english_core_size", cache, sources=sources)
 
 
 def extension_learner(
@@ -255,10 +253,9 @@ def extension_learner(
     params = blueprint.algorithm.params
     start = joined(core, unmerged(blueprint.late_specials))
     required, _ = required_words(params.required_tokens, blueprint.algorithm.profile)
+    learner = Learner(blueprint, start, blueprint.size, blueprint.size_parameter, cache, banned, required)
     if not params.learns_additions:
-        return Learner(
-            blueprint, start, blueprint.size, blueprint.size_parameter, [], {}, {}, cache, banned, required
-        )
+        return learner
     sources = [source for source in counts.sources if not _is_served(source.language, blueprint)]
     if not sources:
         way_out = "core_language=null" if blueprint.base else "english_core_size=null"
@@ -274,9 +271,7 @@ def extension_learner(
         protected = protected_languages(blueprint.base, params)
         algorithm = fitted(blueprint, taken, partial(by_language, sources), protected)
         blueprint = replace(blueprint, algorithm=algorithm)
-    learner = Learner(
-        blueprint, start, blueprint.size, blueprint.size_parameter, sources, factors, dev, cache, banned, required
-    )
+    learner = replace(learner, blueprint=blueprint, sources=sources, factors=factors, dev=dev)
     if not params.fairness or "fairness" in blueprint.algorithm.idle():
         return learner
     parallel, is_stand_in = parallel_text(dev, corpus, languages)
@@ -284,7 +279,7 @@ def extension_learner(
 
 
 def _is_served(language: str, blueprint: Blueprint) -> bool:
-    """The core language is done with once it has its core, unless selection has to weigh the effect on it."""
+    """Whether the additions skip this language. A trained core's is skipped unless selection has to weigh it."""
     params = blueprint.algorithm.params
     if blueprint.base:
         return is_core(language, params) or any(same_language(language, kept) for kept in params.keep_languages)

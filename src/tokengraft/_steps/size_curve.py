@@ -26,11 +26,8 @@ NO_CURVE = (
 
 
 def named_model(params: Params) -> ModelShape | None:
-    return (
-        ModelShape(params.model_width, params.model_parameters)
-        if params.model_width and params.model_parameters
-        else None
-    )
+    width, parameters = params.model_width, params.model_parameters
+    return ModelShape(width, parameters) if width and parameters else None
 
 
 def size_curve(
@@ -40,7 +37,8 @@ def size_curve(
     params, vocabulary, model = inputs.params, joined(core, additions), named_model(inputs.params)
     if params.base_tokenizer or not any(additions.joints):
         return None
-    reach = min(model.parameters // model.width, _LARGEST) if model else 0  # the output matrix equals the layers
+    # At this size, the output matrix has as many parameters as the layers.
+    reach = min(model.parameters // model.width, _LARGEST) if model else 0
     if reach <= len(vocabulary):
         return _curve(inputs, vocabulary, tokenizer, len(core))
     learner, shares = learner_on(inputs, core, inputs.counts), additions.facts.get("shares", {})
@@ -62,6 +60,5 @@ def _curve(inputs: Inputs, vocabulary: Vocabulary, tokenizer: LoadedTokenizer, c
         origin = public_origin(text.origin)
     first_merge = next(place for place, joint in enumerate(vocabulary.joints) if joint and place >= core_size)
     sizes = sizes_between(max(first_merge, len(vocabulary) // 500), len(vocabulary))
-    return SizeCurve(
-        sizes, tokens_by_size(vocabulary, emitted)[sizes], rare_shares(vocabulary, trained, sizes), origin
-    )
+    tokens = tokens_by_size(vocabulary, emitted)[sizes]
+    return SizeCurve(sizes, tokens, rare_shares(vocabulary, trained, sizes), origin)

@@ -10,7 +10,7 @@ from tokengraft._steps.evaluation import evaluation_text
 from tokengraft._steps.inputs import Inputs
 from tokengraft._support.errors import InputError
 from tokengraft._support.parallel import ordered_map
-from tokengraft._support.progress import bar, say_once
+from tokengraft._support.progress import counting, say_once
 from tokengraft._support.wording import counted, listed, percent, quoted
 from tokengraft._text.languages import UNDETERMINED
 from tokengraft._text.scripts import usual_scripts
@@ -55,11 +55,8 @@ class Survey:
         return warnings
 
     def _repeats(self) -> list[str]:
-        heavy = {
-            item.source.name: share
-            for item in self.sources
-            if (share := item.repeats / item.source.rows) >= HEAVY_REPEATS
-        }
+        shares = [(item.source.name, item.repeats / item.source.rows) for item in self.sources]
+        heavy = {name: share for name, share in shares if share >= HEAVY_REPEATS}
         if not heavy:
             return []
         most = ("up to " if len(heavy) > 1 else "") + percent(max(heavy.values()))
@@ -115,9 +112,6 @@ def announce(inputs: Inputs) -> None:
 def survey_of(inputs: Inputs, corpus: Corpus) -> Survey:
     text = evaluation_text(inputs)
     lines = [line for language in text.lines.values() for line in language if line]
-    found = []
-    with bar("Surveying", len(corpus.sources), "source") as progress:
-        for statistics in corpus_statistics(corpus.sources, lines, inputs.cache, inputs.params.workers):
-            found.append(statistics)
-            progress.update()
-    return Survey(found, len(lines))
+    measured = corpus_statistics(corpus.sources, lines, inputs.cache, inputs.params.workers)
+    pairs = zip(counting(corpus.sources, "Surveying", "source"), measured, strict=True)
+    return Survey([statistics for _, statistics in pairs], len(lines))

@@ -35,7 +35,8 @@ _VERSION = 2
 _LINES, _DRAWN_LINES, _LANGUAGE_MODEL_LINES = 400, 300, 40  # for each language
 _CHARACTERS = 240  # of a line
 _STEP = 1.04  # the search ends when its bounds are this close
-_HOPELESS, _HARMLESS = 1.1, 1.003  # tokens against the base: no model is run above one, or needed below the other
+# Tokens, as a multiple of the base's. Above the first, no model is run. With no model, the second is the limit.
+_HOPELESS, _HARMLESS = 1.1, 1.003
 Lines = dict[str, list[str]]
 Test = Callable[[LoadedTokenizer, Path], bool]  # takes a trimmed tokenizer, and a folder to write its model to
 

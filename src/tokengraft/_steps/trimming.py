@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tokengraft._algorithms.trimming import order_of_removal, scripts_of, trimmed_config, trimmed_spec
-from tokengraft._learn.pool import Pool, pool_words
+from tokengraft._learn.pool import pool_words
 from tokengraft._model.checkpoint import LANGUAGE_MODEL, Checkpoint
 from tokengraft._model.damage import row_damage
 from tokengraft._steps.base_model import BaseModel
@@ -62,14 +62,15 @@ def removal_order(
             yield language, words.take((words.counts > 0).nonzero()[0])
 
     def with_list(language: str, own: Words) -> Words:
-        if (listed := listed_words(base, language, len(languages))) and len(own):
+        listed = listed_words(base, language, len(languages))
+        if listed and len(own):
             words = count_words(Words.of(listed), algorithm.profile)
             times = max(int(words.counts.sum()) // (_LIST_WEIGHT * int(own.counts.sum())), 1)
             return add_up([replace(own, counts=own.counts * times), words])
         return own
 
     def build(folder: Path) -> dict[str, Any]:
-        pool: Pool = pool_words(own_words(), factors, params.equal_languages, params.damp_counts)
+        pool = pool_words(own_words(), factors, params.equal_languages, params.damp_counts)
         scripts = scripts_of(pool)
         if params.rank_by != "text":
             masses = {code: pool.factors[code] * share.characters for code, share in pool.shares.items()}

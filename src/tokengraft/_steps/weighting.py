@@ -72,15 +72,14 @@ def _dev_lines(params: Params, languages: list[str]) -> dict[str, list[str]]:
     texts = read_texts(params.dev_data, params)
     if list(texts) == ["und"] and len(languages) == 1:
         return {languages[0]: texts["und"]}
-    dev = {language: texts[found[0]] for language in languages if (found := _matching(language, list(texts)))}
+    matches = {language: _matching(language, list(texts)) for language in languages}
+    dev = {language: texts[codes[0]] for language, codes in matches.items() if codes}
     if not dev:
         raise InputError(f"dev_data has text in {', '.join(texts)}, but none in {', '.join(languages)}.")
     return dev
 
 
 def _matching(language: str, among: list[str]) -> list[str]:
-    return (
-        [language]
-        if language in among
-        else [code for code in among if base_language(code) == base_language(language)]
-    )
+    if language in among:
+        return [language]
+    return [code for code in among if base_language(code) == base_language(language)]
