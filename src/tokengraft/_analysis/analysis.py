@@ -22,7 +22,7 @@ CORE, MERGED = "core", "merged"
 BASE = "base"  # a trim is measured against its whole base, as its core is only the tokens that it kept
 PUBLISHED = "published"  # the folder, in `analysis`, of the same files for a book
 ALARM_POINTS = 2.0  # of nDCG@10
-_MOST_BYSTANDERS = 8
+_MOST_OUT_OF_FOCUS = 8  # languages in a chart
 HEAVY_LOSS = 0.01  # past this share of lost characters, a low token count is no merit
 
 
@@ -64,7 +64,7 @@ class Analysis:
     @property
     def charted(self) -> list[str]:
         """Every language, unless so many are out of focus that they would bury the others."""
-        if len(self.text.lines) - len(self.focus) <= _MOST_BYSTANDERS:
+        if len(self.text.lines) - len(self.focus) <= _MOST_OUT_OF_FOCUS:
             return list(self.text.lines)
         return [language for language in self.text.lines if language in (*self.focus, self.text.english)]
 
@@ -119,15 +119,13 @@ class Analysis:
         def reworded(finding: str) -> str:  # a code in brackets is a language's
             return re.sub(r"\(?`[^`]*`", lambda span: spans.get(span[0], span[0]), finding)
 
+        measurements = {names[name]: replace(each, name=names[name]) for name, each in self.measurements.items()}
+        retrieval = [row | {key: names[row[key]] for key in ("tokenizer", "reference")} for row in self.retrieval]
         return replace(
             self,
             text=self.text.with_origin(origin),
-            measurements={
-                names[name]: replace(each, name=names[name]) for name, each in self.measurements.items()
-            },
-            retrieval=[
-                row | {key: names[row[key]] for key in ("tokenizer", "reference")} for row in self.retrieval
-            ],
+            measurements=measurements,
+            retrieval=retrieval,
             swept=[names[name] for name in self.swept],
             findings=list(map(reworded, self.findings)),
         )

@@ -40,9 +40,8 @@ def cuts_at_marks(tokenizer: LoadedTokenizer) -> bool:
 
 
 def _pieces(tokenizer: LoadedTokenizer, text: str) -> int:
-    raw, pieces = tokenizer.tokenizer, PreTokenizedString(text)
-    if raw.normalizer:
-        pieces = PreTokenizedString(raw.normalizer.normalize_str(text))
+    raw = tokenizer.tokenizer
+    pieces = PreTokenizedString(raw.normalizer.normalize_str(text) if raw.normalizer else text)
     if raw.pre_tokenizer:
         raw.pre_tokenizer.pre_tokenize(pieces)
     return len(pieces.get_splits())

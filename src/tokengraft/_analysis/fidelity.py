@@ -148,6 +148,7 @@ def _prompts(auto: Any, text: str) -> dict[str, Any]:
 
 
 def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str | None:
-    for case in (case for case in old if old[case] != new.get(case)):
-        return f"for {case[:60]!r}, the base gives {old[case]!r:.200} and this folder {new.get(case)!r:.200}"
+    for case, result in old.items():
+        if result != new.get(case):
+            return f"for {case[:60]!r}, the base gives {result!r:.200} and this folder {new.get(case)!r:.200}"
     return None

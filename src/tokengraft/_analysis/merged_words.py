@@ -35,8 +35,6 @@ class MergedWords:
 
 def merged_words(tokenizer: LoadedTokenizer, counts: dict[str, int]) -> MergedWords:
     """`counts` are those of `letter_runs`."""
-    if tokenizer.tokenizer.normalizer is None:
-        return MergedWords(0.0, [])
     keeps_ascii = _normal_forms(tokenizer, [ascii_lowercase]) == [ascii_lowercase]
     at_risk = [word for word in counts if not (keeps_ascii and word.isascii())]
     changed = {old: new for old, new in zip(at_risk, _normal_forms(tokenizer, at_risk), strict=True) if old != new}

@@ -1,7 +1,5 @@
 """The verdict on a comparison or a sweep, in which no tokenizer is the subject."""
 
-from itertools import pairwise
-
 from tokengraft._analysis.analysis import HEAVY_LOSS, Analysis
 from tokengraft._support.wording import listed, percent, quoted
 from tokengraft._text.names import all_spoken, over, spoken
@@ -75,11 +73,12 @@ def _last_step(analysis: Analysis) -> str | None:
     costs: dict[int, float] = {}
     for name in sorted(analysis.swept, key=lambda name: -analysis.mean(name, "tokens_per_line")):
         costs[analysis.measurements[name].overall["vocab_size"]] = analysis.mean(name, "tokens_per_line")
-    for small, large in list(pairwise(sorted(costs)))[-1:]:
-        saving = 1 - costs[large] / costs[small]
-        return (
-            f"Going from {small:,} to {large:,} tokens {'saves' if saving >= 0 else 'adds'} "
-            f"{percent(abs(saving))} of the tokens per line, for {embedding_megabytes(large - small):,.1f} MB "
-            f"more of embeddings ({EMBEDDING_WIDTH} float32 numbers a token)."
-        )
-    return None
+    if len(costs) < 2:
+        return None
+    small, large = sorted(costs)[-2:]
+    saving = 1 - costs[large] / costs[small]
+    return (
+        f"Going from {small:,} to {large:,} tokens {'saves' if saving >= 0 else 'adds'} "
+        f"{percent(abs(saving))} of the tokens per line, for {embedding_megabytes(large - small):,.1f} MB "
+        f"more of embeddings ({EMBEDDING_WIDTH} float32 numbers a token)."
+    )

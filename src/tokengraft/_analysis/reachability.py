@@ -96,7 +96,8 @@ class _Search:
         starts = {}
         for script, ids in candidates.items():
             texts = (spelling.utf8(id, spelling.tokens[id]) for id in ids[:: len(ids) // 200 + 1])
-            if found := list(islice(filter(self._opens, (data.decode() for data in texts if is_whole(data))), 4)):
+            whole = (data.decode() for data in texts if is_whole(data))
+            if found := list(islice(filter(self._opens, whole), 4)):
                 starts[script] = found
         return starts
 

@@ -39,17 +39,17 @@ class Reading:
 def reading_of(tokenizer: LoadedTokenizer, text: EvaluationText, cache: Cache, workers: int = 2) -> Reading:
     """Cached, since a base or a baseline is measured on the same text in run after run."""
     key = {"text": text.checksum, "version": [_VERSION, tokenizers.__version__]}
-    own = {"tokenizer": tokenizer.opened.checksum}
-    entry = cache.get("reading", key | own, partial(_read, tokenizer, text, workers))
+    read = partial(_read, tokenizer, text, workers)
+    entry = cache.get("reading", key | {"tokenizer": tokenizer.opened.checksum}, read)
     facts = entry.facts
     with np.load(entry.folder / _FILE) as file:
         arrays = list(file.values())
 
-    def merge(_: Path) -> dict[str, Any]:
+    def find_merged(_: Path) -> dict[str, Any]:
         runs = text.letter_runs if tokenizer.normalizers else {language: {} for language in text.lines}
         return {language: asdict(merged_words(tokenizer, counts)) for language, counts in runs.items()}
 
-    merged = cache.get("merged_words", key | {"normalizers": tokenizer.normalizers}, merge).facts
+    merged = cache.get("merged_words", key | {"normalizers": tokenizer.normalizers}, find_merged).facts
     return Reading(
         encoded=dict(zip(text.lines, map(Encoded, arrays[::2], arrays[1::2], facts["lost"]), strict=True)),
         merged_words={language: MergedWords(**fields) for language, fields in merged.items()},
@@ -79,7 +79,7 @@ def _read(tokenizer: LoadedTokenizer, text: EvaluationText, workers: int, folder
     spelling = tokenizer.spelling
     used = set(np.flatnonzero(np.bincount(np.concatenate([each.ids for each in encoded]))).tolist())
     unused = [id for id in spelling.tokens if id not in used and id not in spelling.added]
-    # The 256 single bytes are there in case: UTF-8 never uses some, and a letter of the alphabet hides others.
+    # Single bytes are only a fallback, so they do not count as unreachable, though some never occur.
     unused_text = [id for id in unused if not spelling.is_byte(spelling.tokens[id])]
     return {
         "lost": [each.lost_characters for each in encoded],

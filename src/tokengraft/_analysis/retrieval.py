@@ -27,13 +27,11 @@ def retrieval_rows(
     searches = counting(list(product(tokenizers, pairs)), "Searching", "language")
     scores = {(name, language): query_scores(tokenizers[name], pairs[language]) for name, language in searches}
     rows = []
-    for name in tokenizers:
-        for queries in (AS_TYPED, UNACCENTED):
-            own, theirs = ([scores[who, language][queries] for language in pairs] for who in (name, reference))
-            for language, figures in zip([*pairs, MEAN], _compared(own, theirs), strict=True):
-                rows.append(
-                    {"tokenizer": name, "language": language, "queries": queries, "reference": reference} | figures
-                )
+    for name, queries in product(tokenizers, (AS_TYPED, UNACCENTED)):
+        own, theirs = ([scores[who, language][queries] for language in pairs] for who in (name, reference))
+        for language, figures in zip([*pairs, MEAN], _compared(own, theirs), strict=True):
+            labels = {"tokenizer": name, "language": language, "queries": queries, "reference": reference}
+            rows.append(labels | figures)
     return rows
 
 
@@ -67,15 +65,12 @@ def _compared(own: list[np.ndarray], reference: list[np.ndarray]) -> list[Row]:
 
     Every language is resampled from the same seed, so translations of one query are drawn together.
     """
-    sizes, scores, differences, resampled = [], [], [], []
+    rows = []
     for ours, theirs in zip(own, reference, strict=True):
         change = ours - theirs
         draws = np.random.default_rng(0).integers(len(change), size=(RESAMPLES, len(change)))
-        sizes.append(len(ours))
-        scores.append(ours.mean())
-        differences.append(change.mean())
-        resampled.append(change[draws].mean(axis=1))
-    rows = [*zip(sizes, scores, differences, resampled, strict=True)]
+        rows.append((len(ours), ours.mean(), change.mean(), change[draws].mean(axis=1)))
+    sizes, scores, differences, resampled = zip(*rows, strict=True)
     rows.append((sum(sizes), np.mean(scores), np.mean(differences), np.mean(resampled, axis=0)))
     return [
         {

@@ -19,8 +19,9 @@ def encode_lines(tokenizer: LoadedTokenizer, encoder: WordEncoder, lines: list[s
     unknown, lost = tokenizer.unknown_id, 0
     texts = Texts.from_texts(lines)
     rows, declined = encoder(texts)
-    if unknown is not None and (lossy := rows.holding(unknown) & ~declined).any():
-        if encoder.stops_at_spaces:
+    if unknown is not None:
+        lossy = rows.holding(unknown) & ~declined
+        if lossy.any() and encoder.stops_at_spaces:
             counted = Words(texts.data, texts.offsets, np.ones(len(texts), np.int64)).take(np.flatnonzero(lossy))
             lost = _lost_in_words(tokenizer, encoder, between_spaces(counted), unknown)
         else:

@@ -49,7 +49,7 @@ class Verdict:
     def __post_init__(self) -> None:
         self.text, self.merged = self.analysis.text, self.analysis.measurements[MERGED]
         self.extends = self.params.base_tokenizer is not None
-        self.size = "`new_tokens`" if self.extends else "`vocab_size`"
+        self.size = "`new_tokens`" if self.extends else "`vocab_size`"  # the parameter that advice names
         self.trims, self.learns = bool(self.params.keep_tokens), self.params.learns_additions
         if self.trims:
             self.size = "`keep_tokens`"
@@ -73,7 +73,7 @@ class Verdict:
             self._wasted_slots,
             self._folding,
         )
-        advice = [finding for check in checks if (finding := check())][:MOST_ADVICE]
+        advice = list(filter(None, (check() for check in checks)))[:MOST_ADVICE]
         caveats = self._caveats()
         if self.params.model:
             advice.insert(0, _MODEL_DECIDES)
@@ -83,16 +83,14 @@ class Verdict:
 
     def headline(self) -> dict[str, str]:
         analysis, focus = self.analysis, self.analysis.focus
-        scope = (
-            f", {language_name(focus[0]) or focus[0]}" if len(focus) == 1 else f", mean of {len(focus)} languages"
-        )
+        first = language_name(focus[0]) or focus[0]
+        scope = f", {first}" if len(focus) == 1 else f", mean of {len(focus)} languages"
+        lost = max(analysis.column(MERGED, "unk_char_share", focus).values())
         figures = {
             "Tokens in the vocabulary": f"{self.merged.overall['vocab_size']:,}",
             f"Tokens per line{scope}": f"{analysis.mean(MERGED, 'tokens_per_line'):.1f}",
             f"Characters per token{scope}": f"{analysis.mean(MERGED, 'characters_per_token'):.2f}",
-            "Characters lost" + (", worst language" if len(focus) > 1 else scope): percent(
-                max(analysis.column(MERGED, "unk_char_share", focus).values())
-            ),
+            "Characters lost" + (", worst language" if len(focus) > 1 else scope): percent(lost),
         }
         if analysis.gini_applies:
             figures["Gini across languages"] = f"{self.merged.overall['gini']:.3f}"
@@ -112,9 +110,8 @@ class Verdict:
             text += f" That is {named(map(self._against, baselines), len(baselines))}."
         if self.trims:
             size, whole = (self.analysis.measurements[x].overall["vocab_size"] for x in (MERGED, start))
-            return (
-                f"{text} With {size:,} ids for the base's {whole:,}, it takes {self._against(start, 'the base')}."
-            )
+            takes = self._against(start, "the base")
+            return f"{text} With {size:,} ids for the base's {whole:,}, it takes {takes}."
         return f"{text} {core} takes {mean(start, 'tokens_per_line'):.1f}{self._while_losing(start)}."
 
     def _against(self, name: str, label: str = "") -> str:
@@ -128,22 +125,23 @@ class Verdict:
         return f", while losing {percent(lost)} of the characters" if lost > HEAVY_LOSS else ""
 
     def _lost_characters(self) -> str | None:
-        own = self._above("unk_char_share", _LOST_CHARACTERS)
-        if not (lost := own or self._above("unk_char_share", HEAVY_LOSS, list(self.text.lines))):
+        lost = self._above("unk_char_share", _LOST_CHARACTERS)
+        lost = lost or self._above("unk_char_share", HEAVY_LOSS, list(self.text.lines))
+        if not lost:
             return None
         language, *others = lost
         text = f"{spoken(language)} loses {percent(lost[language])} of its characters"
         text += " to the unknown token" * (self.merged.tokenizer.unknown_id is not None)
         text += f", and {all_spoken(others, 4)} less." if others else "."
-        missing = missing_characters(self.merged.tokenizer, self.text.lines[language])
-        if self.trims and self.is_trained(language):
-            return f"{text} Unless the base loses them too, add text that has them to the corpus."
         if not self.is_trained(language):
             return f"{text} It is not in the training text. If you need it, add it to `sources` or `data`."
+        if self.trims:
+            return f"{text} Unless the base loses them too, add text that has them to the corpus."
         if self.profile == "bert":
             return (
                 f"{text} Set `text_profile=script_aware`, which loses no word to its length or to one character."
             )
+        missing = missing_characters(self.merged.tokenizer, self.text.lines[language])
         if not missing:
             return f"{text} The base drops a whole word that is too long: try another `base_tokenizer`."
         lift = ", or raise `limit_alphabet`" if self.params.limit_alphabet else ""
@@ -171,9 +169,8 @@ class Verdict:
 
     def _retrieval(self) -> str | None:
         known = set(map(base_language, self.analysis.focus)) | self._bases
-        if not (
-            alarms := [row for row in self.analysis.alarms(MERGED) if base_language(row["language"]) in known]
-        ):
+        alarms = [row for row in self.analysis.alarms(MERGED) if base_language(row["language"]) in known]
+        if not alarms:
             return None
         worst = alarms[0]
         typed = {row["language"] for row in alarms if row["queries"] == AS_TYPED}
@@ -234,20 +231,16 @@ class Verdict:
 
     def _partial_characters(self) -> str | None:
         for language, share in self._above("partial_token_share", _PARTIAL_TOKENS).items():
-            if language in self.other_forms:
+            if language in self.other_forms or not self.is_trained(language):
                 continue
-            cure = (
-                f"Raise {self.size}"
-                if self.merged.tokenizer.spelling.byte_level
-                else "Add its letters to `base_alphabet`"
-            )
-            if (
-                self.trims
-                and self.analysis.column(self.analysis.start, "partial_token_share")[language] > _PARTIAL_TOKENS
-            ):
+            in_base = self.analysis.measurements[self.analysis.start].languages[language]["partial_token_share"]
+            if self.trims and in_base > _PARTIAL_TOKENS:
                 cure = "The base has few tokens for it, so add some with `new_tokens`"
-            if self.is_trained(language):
-                return f"{percent(share)} of the tokens in {spoken(language)} are parts of characters. {cure}."
+            elif self.merged.tokenizer.byte_level:
+                cure = f"Raise {self.size}"
+            else:
+                cure = "Add its letters to `base_alphabet`"
+            return f"{percent(share)} of the tokens in {spoken(language)} are parts of characters. {cure}."
         return None
 
     def _truncation(self) -> str | None:
@@ -304,11 +297,8 @@ class Verdict:
         overall, core = self.merged.overall, self.analysis.measurements[self.analysis.start].overall
         added = (self.trims and self.params.new_tokens) or overall["vocab_size"] - core["vocab_size"]
         dead = sum(id >= overall["vocab_size"] - added for id in self.merged.unreachable)
-        cure = (
-            "raise `candidate_factor`"
-            if self.merged.tokenizer.spelling.prefix
-            else "set `min_token_uses` with `dev_data`"
-        )
+        is_wordpiece = self.merged.tokenizer.spelling.prefix
+        cure = "raise `candidate_factor`" if is_wordpiece else "set `min_token_uses` with `dev_data`"
         if dead > _UNREACHABLE_TOKENS * added:
             return f"No text yields {dead:,} of the {added:,} added tokens. To fill their slots better, {cure}."
         tokens = sum(self.merged.languages[language]["tokens"] for language in self.analysis.focus)

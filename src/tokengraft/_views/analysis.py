@@ -106,9 +106,9 @@ def overall(analysis: Analysis) -> None:
     }
     if len(analysis.charted) < len(analysis.text.lines):  # it would be about languages that were not trained
         del titles["gini"]
-    means = {row["tokenizer"]: row["tokens_per_line"] for row in analysis.comparison}
+    means = {name: analysis.mean(name, "tokens_per_line") for name in analysis.usable}
     scope = over(analysis.focus).replace("`", "")
-    panels = {f"Tokens per line {scope} (lower is better)": (".1f", {x: means[x] for x in analysis.usable})}
+    panels = {f"Tokens per line {scope} (lower is better)": (".1f", means)}
     for column, (title, number_format) in titles.items():
         if values := {name: row[column] for name, row in figures.items() if row[column] is not None}:
             panels[title] = (number_format, values)
@@ -205,9 +205,9 @@ def retrieval(analysis: Analysis) -> None:
     )
     judged = [analysis.subject] if analysis.subject else names
     alarms = {name: list(dict.fromkeys(row["language"] for row in analysis.alarms(name))) for name in judged}
-    sounding = [f"{quoted(name)} in {all_spoken(languages)}" for name, languages in alarms.items() if languages]
-    if sounding:
-        display.warning(f"Clearly worse than {quoted(reference)}: {'; '.join(sounding)}.")
+    worse = [f"{quoted(name)} in {all_spoken(languages)}" for name, languages in alarms.items() if languages]
+    if worse:
+        display.warning(f"Clearly worse than {quoted(reference)}: {'; '.join(worse)}.")
     elif names:
         display.note(f"With {listed(judged)}, no language is clearly worse than with {quoted(reference)}.")
     if analysis.bare_core and reference == CORE:
@@ -281,14 +281,10 @@ def _changes(analysis: Analysis) -> list[str]:
     if not (language and name and analysis.english_core):
         return []
     row = analysis.measurements[name].languages[language]
-    if not row["changed_lines"]:
-        return [
-            f"Each of the {counted(row['lines'], 'English line')} is split exactly as by the {analysis.start}."
-        ]
-    return [
-        f"{row['changed_lines']:,} of {counted(row['lines'], 'English line')} are not split as by the "
-        f"{analysis.start}, and {row['longer_lines']:,} became longer."
-    ]
+    lines, changed, longer = counted(row["lines"], "English line"), row["changed_lines"], row["longer_lines"]
+    if not changed:
+        return [f"Each of the {lines} is split exactly as by the {analysis.start}."]
+    return [f"{changed:,} of {lines} are not split as by the {analysis.start}, and {longer:,} became longer."]
 
 
 def _short_line(analysis: Analysis, language: str) -> int:

@@ -81,16 +81,13 @@ def word_counts(corpus: Corpus, counts: Counts) -> None:
     """Rows, bytes, words and distinct words of each source."""
     if not corpus.sources:
         return display.not_applicable(_NO_TEXT)
-    table = [
+    table: list[dict] = [
         {"Source": source.name, "Language": language_label(source.language)}
         | {_row_name(corpus): source.rows, "Bytes": source.bytes}
         | {"Words": words.total, "Distinct words": words.distinct}
         for source, words in zip(corpus.sources, counts.sources, strict=True)
     ]
-    values: list[dict] = [
-        {"source": source.name, "distinct": words.distinct, "words": words.total}
-        for source, words in zip(corpus.sources, counts.sources, strict=True)
-    ]
+    values = [{"source": row["Source"], "distinct": row["Distinct words"], "words": row["Words"]} for row in table]
     values.sort(key=lambda row: -row["distinct"])
     if len(values) > 1:
         title, formats = "Which sources bring the most distinct words?", {"distinct": ",", "words": ","}

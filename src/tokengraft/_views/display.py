@@ -107,12 +107,13 @@ def table(rows: pd.DataFrame | list[dict], formats: dict[str, str] | None = None
     columns = list(dict.fromkeys(column for record in records for column in record))
     texts = [[_format(record.get(name), (formats or {}).get(name)) for name in columns] for record in records]
     classes = [_column_class([record.get(name) for record in records]) for name in columns]
-    head = _row("th", [str(name) for name in columns], classes)
+    headings = [str(name) for name in columns]
+    head = _row("th", headings, classes)
     body = "".join(_row("td", line, classes) for line in texts)
     markup = f'<div class="tg-scroll" tabindex="0"><table><thead>{head}</thead><tbody>{body}</tbody></table></div>'
     if len(rows) > max_rows:
         markup += f'<p class="tg-aside">The first {max_rows:,} of {len(rows):,} rows.</p>'
-    _show(markup, "\n".join("\t".join(line) for line in [[str(name) for name in columns], *texts]))
+    _show(markup, "\n".join("\t".join(line) for line in [headings, *texts]))
 
 
 def note(text: str) -> None:
@@ -257,11 +258,8 @@ def _column_class(values: list[Any]) -> str:
 
 def _row(tag: str, texts: list[str], classes: list[str]) -> str:
     pairs = zip(texts, classes, strict=True)
-    return (
-        "<tr>"
-        + "".join(f'<{tag} class="{kind}"><bdi>{escape(text)}</bdi></{tag}>' for text, kind in pairs)
-        + "</tr>"
-    )
+    cells = "".join(f'<{tag} class="{kind}"><bdi>{escape(text)}</bdi></{tag}>' for text, kind in pairs)
+    return f"<tr>{cells}</tr>"
 
 
 def _wrap_title(spec: dict[str, Any]) -> str:

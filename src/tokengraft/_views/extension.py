@@ -98,14 +98,10 @@ def candidates(run: Run, core: Vocabulary, candidates: Vocabulary) -> None:
     found = f"{counted(len(candidates), 'candidate')} for {counted(learner.size - len(learner.start), 'free id')}"
     if candidates.facts.get("only_the_kept"):
         found = f"candidates that have left the cache, so only the {len(candidates):,} that were kept are shown"
-    display.note(
-        f"The words of {all_spoken(languages, 4)} gave {found}. "
-        + (
-            f"In ranking pairs, {', and '.join(applied)}."
-            if applied
-            else "Pairs were ranked by their plain counts."
-        )
+    ranked = (
+        f"In ranking pairs, {', and '.join(applied)}" if applied else "Pairs were ranked by their plain counts"
     )
+    display.note(f"The words of {all_spoken(languages, 4)} gave {found}. {ranked}.")
     display.tokens(kinds_of_token(run, candidates, "New letters" + " and required" * bool(params.required_tokens)))
 
 
@@ -116,14 +112,12 @@ def selection(run: Run, candidates: Vocabulary, additions: Vocabulary) -> None:
     facts, kept = additions.facts, set(additions.tokens)
     passed_over = [token for token in candidates.tokens[: len(additions)] if token not in kept]
     if "rounds" in facts:
-        swapped = (
-            f" {counted(len(passed_over), 'token')} that came early in the merge loop made way for later ones."
-        )
         encoder = "in each word's best split" if additions.scores else "under longest match"
-        display.note(
-            f"Over {facts['rounds']} rounds, each candidate was priced by the tokens that it saves {encoder}."
-            f"{swapped * ('only_the_kept' not in candidates.facts)}"
-        )
+        text = f"Over {facts['rounds']} rounds, each candidate was priced by the tokens that it saves {encoder}."
+        if "only_the_kept" not in candidates.facts:
+            some = counted(len(passed_over), "token")
+            text += f" {some} that came early in the merge loop made way for later ones."
+        display.note(text)
     elif run.params.min_token_uses:
         display.note(
             f"{counted(facts['replaced'], 'token')} that the dev text uses fewer than "
@@ -206,9 +200,8 @@ def _compression(run: Run, additions: Vocabulary) -> None:
             tooltip=["text:N", alt.Tooltip("size:Q", format=","), alt.Tooltip("ratio:Q", format=".3f")],
         )
     )
-    goal = alt.Chart(alt.Data(values=[{"target": target}])).mark_rule(
-        strokeDash=[4, 4], color=display.COLORS["neutral"]
-    )
+    rule = alt.Chart(alt.Data(values=[{"target": target}]))
+    goal = rule.mark_rule(strokeDash=[4, 4], color=display.COLORS["neutral"])
     layers = [chart, goal.encode(y="target:Q")] if target else [chart]
     display.chart(alt.layer(*layers, title="How much text does a token carry as the vocabulary grows?"))
     dev = f", and {facts['dev_compression']:.2f} on the dev text" if "dev_compression" in facts else ""

@@ -55,12 +55,10 @@ def checks(run: Run) -> None:
 def before_and_after(run: Run) -> None:
     """A model-written sentence under the tokenizer that the run started from, and under the finished one."""
     before, after = finished(run).tokenizers().values()
-    spellings = {BASE if run.params.keep_tokens else CORE: before.spelling, MERGED: after.spelling}
+    tokenizers = {BASE if run.params.keep_tokens else CORE: before, MERGED: after}
     rows = []
     for language, line in sample_lines(run, most=2).items():
-        for name, spelling in spellings.items():
-            pieces = spelling.split(line)
-            rows.append((f"{language_label(language)}, {name}: {counted(len(pieces), 'token')}", pieces))
+        rows += [(f"{language_label(language)}, {x}", pieces) for x, pieces in display.splits(tokenizers, line)]
     display.tokens(rows)
 
 

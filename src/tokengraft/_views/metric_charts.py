@@ -69,19 +69,14 @@ def language_chart(analysis: Analysis, names: list[str], column: str, metric: Me
     if metric.ticks:
         x = x.scale(type="symlog", constant=metric.ticks[1], domain=[0, metric.ticks[-1]])
         x = x.axis(format=".2~%", values=metric.ticks)
+    is_faint = f"{str(fades).lower()} && datum.lost > {HEAVY_LOSS}"
+    figure = alt.Tooltip("value:Q", title=metric.unit, format=metric.format)
     chart = alt.Chart(alt.InlineData(values=rows), title=alt.Title(metric.question, subtitle=subtitle)).encode(
         x=x,
         y=alt.Y("language:N", title=None, sort=[row_label(analysis, language) for language in order]),
         color=color(names, analysis),
-        opacity=alt.condition(
-            f"{str(fades).lower()} && datum.lost > {HEAVY_LOSS}", alt.value(FAINT), alt.value(1)
-        ),
-        tooltip=[
-            "language:N",
-            "tokenizer:N",
-            alt.Tooltip("value:Q", title=metric.unit, format=metric.format),
-            _LOST,
-        ],
+        opacity=alt.condition(is_faint, alt.value(FAINT), alt.value(1)),
+        tooltip=["language:N", "tokenizer:N", figure, _LOST],
     )
     if len(names) == 1 or len(rows) <= _MOST_BARS:
         chart = chart.mark_bar().encode(yOffset=alt.YOffset("tokenizer:N", sort=names))

@@ -1,8 +1,5 @@
 """What the packing chapter shows."""
 
-import os
-from pathlib import Path
-
 import altair as alt
 import numpy as np
 import pyarrow.parquet as pq
@@ -15,6 +12,7 @@ from tokengraft._pack.chunks import MAX_CHUNK
 from tokengraft._pack.stream import IGNORED
 from tokengraft._views import display
 from tokengraft._views.core import sample_lines
+from tokengraft._views.model import shown_path
 
 _CHARTED_SOURCES = 60
 _SHOWN_TOKENS = 48
@@ -59,7 +57,8 @@ def packed_dataset(report: Report) -> None:
         ],
         {"Share": ".1%"},
     )
-    if len(written := facts.get("language_tokens", ())) > 1:
+    written = facts.get("language_tokens", {})
+    if len(written) > 1:
         rows = [{"Language": x, "Tokens": count, "Share": count / facts["tokens"]} for x, count in written.items()]
         display.table(rows, {"Share": ".1%"})
     display.note(" ".join(report.summary()))
@@ -98,5 +97,4 @@ def _ids_and_text(introduction: str, ids: list[int], tokenizer: Tokenizer) -> No
 
 def packed_usage(report: Report) -> None:
     """The code that opens the dataset."""
-    inside = report.folder.is_absolute() and report.folder.is_relative_to(Path.cwd())
-    display.code(usage(os.path.relpath(report.folder) if inside else str(report.folder), report.facts))
+    display.code(usage(shown_path(report.folder), report.facts))
