@@ -26,6 +26,7 @@ from tokengraft._pack import build_encoder, pack, shards, stream
 from tokengraft._pack.encoder import Encoder
 from tokengraft._params import Params, load_params
 from tokengraft._support.errors import InputError
+from tokengraft._text.texts import Texts
 from tokengraft._tokenizer import load_tokenizer
 
 DOCUMENTS = [*sentences("en", 150), "\n\n".join(sentences("en", 700, seed=2)), *sentences("en", 50, seed=3)]
@@ -95,8 +96,7 @@ def test_chunking_never_changes_the_decoded_text(tmp_path, family):
     def check(runs, length):
         pattern = "".join(unit * times for unit, times in runs)
         text = (pattern * (length // len(pattern) + 1))[:length]
-        data = np.frombuffer(text.encode(), np.uint8)
-        ids = encoder(data, np.array([0, len(data)])).ids.tolist()
+        ids = encoder(Texts.from_texts([text])).ids.tolist()
         whole = tokenizer.encode(text, add_special_tokens=False).ids
         assert tokenizer.decode(ids, skip_special_tokens=False) == tokenizer.decode(
             whole, skip_special_tokens=False

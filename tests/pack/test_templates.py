@@ -256,7 +256,7 @@ def test_a_chat_as_release_2_stored_it(folders):
     messages, reference = calling(), oracle(folders("qwen3"))
     messages[1] = {"role": "function_call", "content": json.dumps({"name": "assign", "arguments": WRITTEN})}
     stored = Texts.from_texts([json.dumps({"messages": messages, "tools": json.dumps(TOOLS)})])
-    encoded = build_encoder(load_tokenizer(folders("qwen3")), Params()).chats(stored.data, stored.offsets)
+    encoded = build_encoder(load_tokenizer(folders("qwen3")), Params()).chats(stored)
     assert encoded.ids.tolist() == ids_by(reference, calling(), tools=TOOLS)
 
 

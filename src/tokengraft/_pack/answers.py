@@ -26,7 +26,8 @@ class Answers:
         """Each answer, from where the generation prompt leaves off to the token that stops it."""
         done = 0
         for at, message in enumerate(self.chat["messages"]):
-            if message["role"] == "assistant" and (spans := [*self._of_text(at), *self._of_calls(at)]):
+            spans = [*self._of_text(at), *self._of_calls(at)] if message["role"] == "assistant" else []
+            if spans:
                 start = self._after_prompt(done, max(start for start, _ in spans))
                 start = max(done, spans[0][0]) if start is None else start
                 done = max(start, min(stop for _, stop in spans))
@@ -46,12 +47,10 @@ class Answers:
     def _of_text(self, at: int) -> Iterator[Span]:
         in_parts = type(self.chat["messages"][at]["content"]) is list
         content = [{"type": "text", "text": STAND_IN}] if in_parts else STAND_IN
-        before, found, after = self._replaced(at, {"role": "assistant", "content": content}).partition(STAND_IN)
-        if found:
-            start = _shared(self.text, before)
-            stop = self._marker_around(len(self.text) - _shared(self.text[start:][::-1], after[::-1]))
+        if span := self._changed_span(at, {"role": "assistant", "content": content}):
+            stop = self._marker_around(span[1])
             ending = self.marker.match(self.text, len(self.text) - len(self.text[stop:].lstrip()))
-            yield start, self._through_stop(ending) if ending else stop
+            yield span[0], self._through_stop(ending) if ending else stop
 
     def _of_calls(self, at: int) -> Iterator[Span]:
         """Later messages may depend on a call, so here it stays, and only its arguments change."""
@@ -60,11 +59,9 @@ class Answers:
         message = deepcopy(self.chat["messages"][at])
         call = function_of(message["tool_calls"][-1])
         call["arguments"] = tagged_arguments(call["arguments"], STAND_IN)
-        before, found, after = self._replaced(at, message).partition(STAND_IN)
-        if found:
-            start = _shared(self.text, before)
-            ending = self.marker.search(self.text, len(self.text) - _shared(self.text[start:][::-1], after[::-1]))
-            yield start, self._through_stop(ending) if ending else len(self.text)
+        if span := self._changed_span(at, message):
+            ending = self.marker.search(self.text, span[1])
+            yield span[0], self._through_stop(ending) if ending else len(self.text)
 
     def _after_prompt(self, low: int, high: int) -> int | None:
         """A prompt without a marker could also be typed in a message, so then the last one counts."""
@@ -92,9 +89,12 @@ class Answers:
             match = self.marker.match(self.text, match.end())
         return (match or first).end()
 
-    def _replaced(self, at: int, message: dict[str, Any]) -> str:
+    def _changed_span(self, at: int, message: dict[str, Any]) -> Span | None:
+        """The part of the text that changes when this message, which holds STAND_IN, takes the place `at`."""
         messages = self.chat["messages"]
-        return self._rendered([*messages[:at], message, *messages[at + 1 :]])
+        before, found, after = self._rendered([*messages[:at], message, *messages[at + 1 :]]).partition(STAND_IN)
+        start = _shared(self.text, before)
+        return (start, len(self.text) - _shared(self.text[start:][::-1], after[::-1])) if found else None
 
     def _rendered(self, messages: list[dict[str, Any]], prompt: bool = False) -> str:
         try:

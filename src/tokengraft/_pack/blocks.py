@@ -13,7 +13,7 @@ from tokengraft._pack.mixing import Split
 from tokengraft._pack.stream import IGNORED, Documents
 from tokengraft._tokenizer.rows import Rows
 
-_GOLDEN = 0x9E3779B9  # of 2**32
+_GOLDEN = 0x9E3779B9  # 2**32 divided by the golden ratio
 Columns = dict[str, Rows]  # a row for each block
 Window = tuple[int, int]  # the positions of its first token and of the one past its last
 
@@ -78,7 +78,8 @@ def best_fit(sizes: np.ndarray, room: int) -> np.ndarray:
             blocks.append(block)
             taken.append(min(space // size, left))
             left -= taken[-1]
-            if space := space - taken[-1] * size:
+            space -= taken[-1] * size
+            if space:
                 insort(free, (space, block))
     placed = np.empty(len(sizes), np.int64)
     placed[np.argsort(-sizes, kind="stable")] = np.repeat(blocks, taken)

@@ -44,7 +44,8 @@ class ChatFormat:
 
 
 def chat_format(loaded: LoadedTokenizer, params: Params) -> ChatFormat | None:
-    if not params.render_chats or "default" not in (templates := chat_templates(loaded.settings)):
+    templates = chat_templates(loaded.settings) if params.render_chats else {}
+    if "default" not in templates:
         return None
     probe, tokens = rendered_chat(loaded.settings) or "", template_tokens(loaded.settings)
     markers = {x for x, token in loaded.added.items() if token["special"] or (x.strip() and x in probe)}
@@ -104,9 +105,8 @@ class ChatEncoder:
         """The ids of chats that are given as JSON, and whether each id is a label."""
         parts, labels = [], list[Any]()
         for start in range(0, len(chats), _BATCH_CHATS):
-            texts, spans = zip(
-                *(self._text(chat, counts) for chat in chats[start : start + _BATCH_CHATS]), strict=True
-            )
+            batch = [self._text(chat, counts) for chat in chats[start : start + _BATCH_CHATS]]
+            texts, spans = zip(*batch, strict=True)
             encodings = self.tokenizer.encode_batch(list(texts), add_special_tokens=False)
             parts.append(Rows.of([encoding.ids for encoding in encodings]))
             labels += map(_overlapping, map(self._offsets, encodings, texts), spans)
@@ -146,16 +146,16 @@ class ChatEncoder:
 
     def _unmasked(self, text: str, spans: list[Span]) -> tuple[str, list[Span]]:
         """The text with twins for the template's markers and with the typed ones back, and the spans in that."""
-        ends, growth = [], [0]
+        ends, shifts = [], [0]
 
         def restore(match: re.Match[str]) -> str:
             restored = self._maskable[int(match[1])] if match[1] else _TWIN + match[0]
             ends.append(match.end())
-            growth.append(growth[-1] + len(restored) - len(match[0]))
+            shifts.append(shifts[-1] + len(restored) - len(match[0]))
             return restored
 
         text, cuts = self._written.sub(restore, text), np.array(spans, np.int64).reshape(-1, 2)
-        return text, (cuts + np.take(growth, np.searchsorted(ends, cuts, "right"))).tolist()
+        return text, (cuts + np.take(shifts, np.searchsorted(ends, cuts, "right"))).tolist()
 
     def _rendered(self, chat: Chat, counts: Counter[str]) -> tuple[str, list[Span]]:
         templates, tokens = self.format.templates, self.format.tokens

@@ -37,9 +37,8 @@ def split_document(tokenizer: Tokenizer, text: str, limit: int = MAX_CHUNK) -> I
     """Chunks of at most `limit` characters. Only where no cut is clean is the last one longer."""
     last = _Cut(0, "", [])
     while (end := last.position + limit - len(last.lead_text)) < len(text):
-        cut = _at_whitespace(tokenizer, text, end - limit // 2, end) or _within_run(
-            tokenizer, text, last.position, end, limit // 5
-        )
+        cut = _at_whitespace(tokenizer, text, end - limit // 2, end)
+        cut = cut or _within_run(tokenizer, text, last.position, end, limit // 5)
         if cut is None:
             break
         yield Chunk(last.lead_text + text[last.position : cut.position], last.lead)
@@ -52,7 +51,8 @@ def _at_whitespace(tokenizer: Tokenizer, text: str, low: int, high: int) -> _Cut
     for separator in _SEPARATORS:
         found = high
         for _ in range(_TRIES):
-            if (found := text.rfind(separator, low, found)) < 0:
+            found = text.rfind(separator, low, found)
+            if found < 0:
                 break
             # Some split regexes keep whitespace with the word after it, and some with the mark before it.
             for position in (found, found + len(separator)):
@@ -70,9 +70,9 @@ def _within_run(tokenizer: Tokenizer, text: str, start: int, end: int, context: 
         for position in reversed(positions[-_TRIES * 2 :]):
             # The lead starts at a boundary too, so that rules like "digits go in threes" stay in step.
             first = positions[max(bisect_right(positions, position - context) - 1, 0)]
-            if context <= position - first <= 2 * context and (
-                cut := _clean_cut(tokenizer, text, first, position)
-            ):
+            if not context <= position - first <= 2 * context:
+                continue
+            if cut := _clean_cut(tokenizer, text, first, position):
                 return cut
     return _forced_cut(tokenizer, text, end, context)
 
@@ -91,8 +91,6 @@ def _forced_cut(tokenizer: Tokenizer, text: str, position: int, context: int) ->
     """
     left, right = text[position - context : position], text[position : position + context]
     lead, before, after, whole = ids_of(tokenizer, ["\n", left, "\n" + right, left + right])
-    joined = before + after[len(lead) :]
-    same = tokenizer.decode(joined, skip_special_tokens=False) == tokenizer.decode(
-        whole, skip_special_tokens=False
-    )
+    joined = tokenizer.decode(before + after[len(lead) :], skip_special_tokens=False)
+    same = joined == tokenizer.decode(whole, skip_special_tokens=False)
     return _Cut(position, "\n", lead) if same and lead and after[: len(lead)] == lead else None

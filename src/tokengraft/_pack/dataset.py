@@ -52,10 +52,9 @@ def write_dataset(stream: TokenStream, params: Params, folder: Path) -> dict[str
         ),
         **stream.counts(),
         "skipped_rows": sum(sum(source.skipped.values()) for source in stream.corpus.sources),
-        **{
-            name: sum(getattr(split, name) for split in splits.values())
-            for name in ("documents", "tokens", "labels")
-        },
+        "documents": sum(split.documents for split in splits.values()),
+        "tokens": sum(split.tokens for split in splits.values()),
+        "labels": sum(split.labels for split in splits.values()),
         **written,
         "language_tokens": dict(by_language.most_common()),
         "split_tokens": {name: split.tokens for name, split in splits.items()},

@@ -29,6 +29,7 @@ _BATCH_DOCUMENTS = 1024
 _BATCH_CHUNKS = 16
 _SAMPLES, _SAMPLE_BYTES = 16, 1000  # of each task, to check against the library
 _END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>", "<｜end▁of▁sentence｜>")
+# For each role: the role that stands in for it, its name and place in a message, and the parameter that adds it.
 _FRAMING = {"bos": ("cls", "start", "before", "prepend_bos"), "eos": ("sep", "end", "after", "append_eos")}
 _opening = threading.Lock()
 
@@ -60,9 +61,8 @@ class Encoder:
     chat: ChatFormat | None
     by_word: bool = False
 
-    def __call__(self, data: np.ndarray, offsets: np.ndarray) -> Encoded:
-        """Encode the UTF-8 documents `data[offsets[i]:offsets[i + 1]]`."""
-        texts, counts = Texts(data, offsets), Counter(bytes=len(data))
+    def __call__(self, texts: Texts) -> Encoded:
+        counts = Counter(bytes=len(texts.data))
         rows = self._by_word(texts, counts) or self._by_library(texts, counts)
         counts["long_documents"] = sum(len(x) > MAX_CHUNK for x in texts.where(texts.sizes() > MAX_CHUNK).texts())
         counts["special_strings"] = int(occurrences(self.plain, texts).sum())
@@ -72,29 +72,23 @@ class Encoder:
             ids, lengths = np.insert(ids, lengths.cumsum(), self.end_id), lengths + 1
         if self.start_id is not None:
             ids, lengths = np.insert(ids, lengths.cumsum() - lengths, self.start_id), lengths + 1
-        return self._finished(texts, ids, lengths, counts)
+        return self._finished(texts, Rows(ids, lengths), counts, None)
 
     def prepare(self) -> None:
         """Open the tokenizer in this process now, and not with the first documents."""
         with _opening:
             _open(self.spec)
 
-    def chats(self, data: np.ndarray, offsets: np.ndarray) -> Encoded:
+    def chats(self, texts: Texts) -> Encoded:
         """Encode conversations that are stored as JSON. Their template writes any start and end tokens."""
-        texts, counts = Texts(data, offsets), Counter[str]()
+        counts = Counter[str]()
         with _opening:
             encoder = _open(self.spec).chats(self.chat)
         rows, learned = encoder(texts.texts(), counts)
-        return self._finished(texts, rows.ids.astype(self.dtype), rows.lengths, counts, learned)
+        return self._finished(texts, rows, counts, learned)
 
-    def _finished(
-        self,
-        texts: Texts,
-        ids: np.ndarray,
-        lengths: np.ndarray,
-        counts: Counter[str],
-        learned: np.ndarray | None = None,
-    ) -> Encoded:
+    def _finished(self, texts: Texts, rows: Rows, counts: Counter[str], learned: np.ndarray | None) -> Encoded:
+        ids, lengths = rows.ids.astype(self.dtype, copy=False), rows.lengths
         if self.lost_id is not None and self.lost_id in ids:
             raise self._lost(_open(self.spec).tokenizer, "".join(texts.texts()))
         counts.update(documents=len(texts), chunks=len(texts), tokens=len(ids))

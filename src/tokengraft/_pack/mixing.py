@@ -26,7 +26,7 @@ from tokengraft._support.wording import named
 from tokengraft._text.languages import same_language
 
 PILE_TOKENS = 2**21
-# Shards that reach into one pile. More are spread over stretches of the result, one after another.
+# The most shards that are mixed into one pile. Any more take turns, each group in its own stretch of the result.
 _MOST_MIXED = 256
 
 
@@ -58,9 +58,9 @@ class Split:
         for pile in np.flatnonzero(np.diff(edges)).tolist():
             rows, tokens = slice(*edges[pile : pile + 2]), slice(*offsets[edges[pile : pile + 2]])
             arrays = {"places": places[rows], "lengths": documents.lengths[rows], "ids": documents.ids[tokens]}
-            for name, values in (
-                arrays | ({"learned": documents.learned[tokens]} if self.has_labels else {})
-            ).items():
+            if self.has_labels:
+                arrays["learned"] = documents.learned[tokens]
+            for name, values in arrays.items():
                 with (self.folder / f"{pile}.{name}").open("ab") as file:
                     file.write(values.data)
             self.sizes[pile] += len(arrays["ids"])

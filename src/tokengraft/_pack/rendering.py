@@ -83,9 +83,8 @@ def _lost(chat: Chat, render: Render) -> str | None:
     if keys := [key for key in _REASONING if last.get(key)]:
         last |= dict.fromkeys(keys, tag("the reasoning of the last message"))
     if type(last["content"]) is str and _inline_reasoning(last["content"]):
-        last["content"] = last["content"].replace(
-            "</think>", f"{tag('the reasoning of the last message')}</think>", 1
-        )
+        name = tag("the reasoning of the last message")
+        last["content"] = last["content"].replace("</think>", f"{name}</think>", 1)
     for tool in map(function_of, chat["tools"] or ()):
         tool["name"] = tool.get("name", "") + tag("the tools")
     text = render(chat)

@@ -38,10 +38,8 @@ class Report:
             return [f"Wrote {documents} with {tokens} as {facts['dtype']}: {splits}."]
         if facts["packing"] == "best_fit":
             size = f"up to {size}"
-            rest = (
-                f"All {tokens} are kept, and fill {facts['tokens'] / facts['blocks'] / facts['block_size']:.1%} "
-            )
-            rest += "of the blocks."
+            filled = facts["tokens"] / facts["blocks"] / facts["block_size"]
+            rest = f"All {tokens} are kept, and fill {filled:.1%} of the blocks."
         elif facts.get("padding_tokens"):
             padding = counted(facts["padding_tokens"], "token")
             rest = f"All {tokens} are kept. The last block of each split is filled up: {padding} with no label."

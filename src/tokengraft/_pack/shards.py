@@ -43,22 +43,14 @@ def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, 
             groups = blocks.fitted_blocks(documents, size, step, params.shuffle)
         else:
             groups = blocks.cut_blocks(documents, size, step, stream.encoder.end_id or 0)
-        written = _write_parquet(folder / path, groups)
-        progress.update(len(documents.ids))
-        return {
-            "path": path,
-            "blocks": written,
-            "tokens": len(documents.ids),
-            "sha256": sha256_file(folder / path),
-        }
+        written, held = _write_parquet(folder / path, groups), len(documents.ids)
+        progress.update(held)
+        return {"path": path, "blocks": written, "tokens": held, "sha256": sha256_file(folder / path)}
 
     (folder / "data").mkdir()
     jobs = [(name, *numbered) for name, split in splits.items() for numbered in enumerate(windows(split))]
     # Unlike `ordered_map`, this waits for its threads after an error, so none writes while the folder is removed.
-    with (
-        bar("Writing", tokens, "token") as progress,
-        ThreadPoolExecutor(worker_count(params.workers)) as pool,
-    ):
+    with bar("Writing", tokens, "token") as progress, ThreadPoolExecutor(worker_count(params.workers)) as pool:
         files = list(pool.map(lambda job: write(*job), jobs))
     sizes = {name: sum(file["blocks"] for file in files if f"/{name}-" in file["path"]) for name in splits}
     facts = {"packing": packing, "blocks": sum(sizes.values()), "dropped_tokens": 0}

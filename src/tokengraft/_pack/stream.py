@@ -37,12 +37,12 @@ COUNTS = (
 IGNORED = -100  # the label that PyTorch's loss leaves out
 _STEP, _VERSION = "tokens", 4
 _IDS, _LENGTHS, _LEARNED, _HASHES = "ids.bin", "lengths.bin", "learned.bin", "hashes.bin"
-_TASK_BYTES = 2**22  # large enough for words to repeat, and next to the tokenizer that travels with it
+_TASK_BYTES = 2**22  # large enough for words to repeat, and to outweigh the tokenizer that is sent with each task
 _LIBRARY_TASK_BYTES = 2**19  # small, so that even one shard keeps every core busy
-_BY_WORD_BYTES = 2**21  # the library is done with less before our compiled code has loaded
+_BY_WORD_BYTES = 2**21  # on less text, the library is done before our compiled code has loaded
 
 _Place = tuple[int, int]  # a source's index, and the index of a shard in it
-_Task = tuple[_Place, np.ndarray, np.ndarray]
+_Task = tuple[_Place, Texts]
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,8 @@ class TokenStream:
     def counts(self, source: int | None = None) -> dict[str, int]:
         """The COUNTS of all sources, or the SOURCE_COUNTS of one."""
         facts = [entry.facts for (index, _), entry in self.entries.items() if source in (None, index)]
-        return {
-            name: sum(shard.get(name, 0) for shard in facts)
-            for name in (COUNTS if source is None else SOURCE_COUNTS)
-        }
+        names = COUNTS if source is None else SOURCE_COUNTS
+        return {name: sum(shard.get(name, 0) for shard in facts) for name in names}
 
     def lengths(self, part: int) -> np.ndarray:
         """The number of tokens in each document of a part."""
@@ -117,7 +115,8 @@ class TokenStream:
 
 def tokenize_corpus(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) -> TokenStream:
     _refuse_word_lists(corpus.sources)
-    if params.render_chats and (names := [source.name for source in corpus.sources if source.chats]):
+    names = [source.name for source in corpus.sources if source.chats]
+    if params.render_chats and names:
         if encoder.chat is None:
             raise InputError(
                 f"There are chats in {named(names)}, and {encoder.facts['tokenizer']} has no chat template. Use "
@@ -187,14 +186,13 @@ def _refuse_word_lists(sources: list[StoredSource]) -> None:
 def _slices(place: _Place, shard: Texts, size: int) -> Iterator[_Task]:
     """Runs of whole documents, of about `size` bytes each."""
     cuts = shard.offsets.searchsorted(np.arange(0, len(shard.data), size)).tolist()
-    for first, last in pairwise(sorted({0, *cuts, len(shard.offsets) - 1})):
-        offsets = shard.offsets[first : last + 1]
-        yield place, shard.data[offsets[0] : offsets[-1]], offsets - offsets[0]
+    for first, last in pairwise(sorted({0, *cuts, len(shard)})):
+        yield place, shard.part(first, last)
 
 
 def _encode(encoder: Encoder, chats: frozenset[int], task: _Task) -> tuple[_Place, int, Encoded]:
-    place, data, offsets = task
-    return place, len(data), (encoder.chats if place[0] in chats else encoder)(data, offsets)
+    place, texts = task
+    return place, len(texts.data), encoder.chats(texts) if place[0] in chats else encoder(texts)
 
 
 def _save(parts: list[Encoded], folder: Path) -> dict[str, int]:
