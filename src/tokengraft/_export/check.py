@@ -43,7 +43,7 @@ def check(target: Target, path: Path, extra: list[str]) -> Check | None:
     if encode is None:
         return None
     loaded = target.loaded
-    texts = [text for _, text in probes(loaded)] + vocabulary_texts(target.loaded) + extra
+    texts = [text for _, text in probes(loaded)] + vocabulary_texts(loaded) + extra
     if not target.takes_many_texts:
         texts = ["\n".join(texts[start : start + 2000]) for start in range(0, len(texts), 2000)]
     known, wrong = defaultdict(list), []

@@ -24,7 +24,7 @@ from tokengraft._support.progress import working
 from tokengraft._tokenizer import LoadedTokenizer, Unfit
 from tokengraft._tokenizer.chat import chat_templates
 
-NAMES = {"wordpiece": "WordPiece", "bpe": "character BPE", "byte_bpe": "byte-level BPE", "unigram": "Unigram"}
+_FAMILIES = {"wordpiece": "WordPiece", "bpe": "character BPE", "byte_bpe": "byte-level BPE", "unigram": "Unigram"}
 _TARGETS: dict[str, type[Target]] = {
     "sentencepiece": SentencePiece,
     "gguf": Gguf,
@@ -38,10 +38,10 @@ def export(
 ) -> Report:
     """Write `tokenizer` to `out`. `model` is a GGUF file to copy, and `data` is more text for the check."""
     target = target_for(tokenizer, format)
-    model = model and model.expanduser()
-    if model and not isinstance(target, Gguf):
-        raise InputError("--model names a GGUF file to copy, so it goes with --format gguf.")
-    if model and isinstance(target, Gguf):
+    if model:
+        if not isinstance(target, Gguf):
+            raise InputError("--model names a GGUF file to copy, so it goes with --format gguf.")
+        model = model.expanduser()
         target.copy_of(model)
     return publish(target, format, out, [model] if model else [], data)
 
@@ -72,14 +72,14 @@ def refusals(loaded: LoadedTokenizer) -> dict[str, str | None]:
 def target_for(loaded: LoadedTokenizer, format: str) -> Target:
     if format not in _TARGETS:
         raise InputError(f"There is no export format {format!r}. Choose from {', '.join(_TARGETS)}.")
-    if loaded.family not in NAMES:
+    if loaded.family not in _FAMILIES:
         raise InputError(f"No export format holds a {loaded.model['type']} model. Keep using tokenizer.json.")
     try:
         return _fit(loaded, format)
     except Unfit as reason:
         others = " or ".join(name for name, refusal in refusals(loaded).items() if refusal is None)
         advice = f"Use {others}." if others else "No other format can either: keep using tokenizer.json."
-        kind = NAMES[loaded.family]
+        kind = _FAMILIES[loaded.family]
         raise InputError(f"The {format} format cannot hold this {kind} tokenizer: {reason}. {advice}") from None
 
 
@@ -98,11 +98,12 @@ def check_format(family: str, format: str, regex: str | None = None, byte_fallba
     """Refuse, before any training, a format that no tokenizer of this family and these settings fits."""
     if family not in _TARGETS[format].families:
         others = " or ".join(name for name, target in _TARGETS.items() if family in target.families)
-        reason = _TARGETS[format].why_no_other
-        raise InputError(f"The {format} format cannot hold a {NAMES[family]} tokenizer: {reason}. Use {others}.")
+        kind, reason = _FAMILIES[family], _TARGETS[format].why_no_other
+        raise InputError(f"The {format} format cannot hold a {kind} tokenizer: {reason}. Use {others}.")
     if (family, format) == ("unigram", "gguf") and byte_fallback:
         raise InputError(f"The gguf format cannot hold this Unigram tokenizer: {NO_BYTES}. Use sentencepiece.")
-    if regex and (why := _ruled_out(regex).get(format)):
+    why = regex and _ruled_out(regex).get(format)
+    if why:
         raise InputError(f"The split rules out {format} exports: {why}. Choose another split or another format.")
 
 
@@ -174,15 +175,12 @@ def _sidecar(target: Target, format: str, path: Path) -> dict[str, Any]:
 
 
 def _verdict(target: Target, checked: Check | None) -> str:
+    runtime = target.runtime
     if checked is None:
-        return (
-            f"Written but not verified: {target.runtime} is not installed. To check it, {target.how_to_install}."
-        )
+        return f"Written but not verified: {runtime} is not installed. To check it, {target.how_to_install}."
     known = checked.texts - checked.identical
     rest = f", and {known:,} differ in known ways" if known else ""
-    return (
-        f"Verified in {target.runtime}: {checked.identical:,} of {checked.texts:,} texts give the same ids{rest}."
-    )
+    return f"Verified in {runtime}: {checked.identical:,} of {checked.texts:,} texts give the same ids{rest}."
 
 
 def _refuse_inputs(files: list[Path], inputs: list[Path]) -> None:

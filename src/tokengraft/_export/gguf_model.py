@@ -47,7 +47,7 @@ class ModelFile:
     def other_tokens(self) -> dict[str, str]:
         """The tokens that it names beyond a tokenizer's usual roles, such as `eot`, `eom` and `fim_pre`."""
         fields = self.reader.fields
-        named = {found[1]: field.contents() for name, field in fields.items() if (found := _ID.fullmatch(name))}
+        named = {found[1]: fields[found[0]].contents() for found in map(_ID.fullmatch, fields) if found}
         tokens = fields["tokenizer.ggml.tokens"].contents() if named and "tokenizer.ggml.tokens" in fields else []
         return {role: tokens[id] for role, id in named.items() if id < len(tokens)}
 

@@ -40,7 +40,8 @@ def encode(model: Path, texts: list[str], separator: tuple[str, int] | None) -> 
         for text in batch:
             own, to_pass = [], text.count(token)
             for index in ids:
-                if index == token_id and (to_pass := to_pass - 1) < 0:
+                to_pass -= index == token_id
+                if to_pass < 0:
                     break
                 own.append(index)
             encoded.append(own)

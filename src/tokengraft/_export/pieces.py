@@ -110,13 +110,9 @@ def read_pieces(loaded: LoadedTokenizer, spacing: Spacing) -> tuple[list[Piece],
     ordinary = [text for text in texts if text not in fixed and text in loaded.ids]
     scores, stranded = _scores(loaded, ordinary, spacing)
     lowest = min(scores.values(), default=0.0) - 1
-    pieces = [
-        Piece(text, 0.0, fixed[text])
-        if text in fixed
-        else Piece(text, scores.get(text, lowest), Kind.NORMAL if text in scores else Kind.UNUSED)
-        for text in texts
-    ]
-    return pieces, stranded
+    kinds = dict.fromkeys(scores, Kind.NORMAL) | fixed
+    scores |= dict.fromkeys(fixed, 0.0)
+    return [Piece(text, scores.get(text, lowest), kinds.get(text, Kind.UNUSED)) for text in texts], stranded
 
 
 def _scores(

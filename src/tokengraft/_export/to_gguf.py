@@ -51,9 +51,8 @@ class Gguf(Target):
         self.pieces = self._byte_pieces() if self.by_bytes else self._character_pieces()
         for content, token in loaded.added.items():
             if self.pieces[token["id"]].kind not in (Kind.UNKNOWN, Kind.BYTE):
-                self.pieces[token["id"]] = Piece(
-                    content, 0.0, Kind.CONTROL if token["special"] else Kind.USER_DEFINED
-                )
+                kind = Kind.CONTROL if token["special"] else Kind.USER_DEFINED
+                self.pieces[token["id"]] = Piece(content, 0.0, kind)
         cut_out = (Kind.UNKNOWN, Kind.CONTROL, Kind.USER_DEFINED)
         self.whole = {piece.text: index for index, piece in enumerate(self.pieces) if piece.kind in cut_out}
         emitted = (Kind.CONTROL, Kind.USER_DEFINED)  # only where the text holds them, unlike the unknown token

@@ -55,14 +55,13 @@ class SentencePiece(Target):
         """Only a control piece is reported by `eos_id()`, and only a user-defined one is read from text."""
         prompts = "".join(chat_prompts(self.loaded.config))
         for role in ("bos", "eos", "pad"):
-            piece = self.pieces[self.loaded.roles[role]] if role in self.loaded.roles else None
-            if piece is None or piece.kind == Kind.CONTROL:
+            if role not in self.loaded.roles:
                 continue
-            if piece.kind == Kind.USER_DEFINED and (
-                piece.text in _CUSTOMARY_CONTROLS or piece.text not in prompts
-            ):
+            piece = self.pieces[self.loaded.roles[role]]
+            is_in_chats = piece.text in prompts and piece.text not in _CUSTOMARY_CONTROLS
+            if piece.kind == Kind.USER_DEFINED and not is_in_chats:
                 piece.kind = Kind.CONTROL
-            else:
+            if piece.kind != Kind.CONTROL:
                 self.notes.append(
                     f"{role}_id() is -1, because {piece.text!r} has to be read from text and so cannot be a "
                     f"control piece. Its id, {self.loaded.roles[role]}, is in the sidecar and in trainer_spec."
@@ -140,12 +139,10 @@ class SentencePiece(Target):
             return [index for word in words for index in self.loaded.model_ids(word)]
         ids = []
         for token in (token for word in words if word for token in self._without_reserved.tokenize(word)):
-            falls_back = self.bytes and token.id == self.loaded.roles["unk"]
-            ids += (
-                [self.processor.piece_to_id(f"<0x{byte:02X}>") for byte in token.value.encode()]
-                if falls_back
-                else [token.id]
-            )
+            if self.bytes and token.id == self.loaded.roles["unk"]:
+                ids += [self.processor.piece_to_id(f"<0x{byte:02X}>") for byte in token.value.encode()]
+            else:
+                ids.append(token.id)
         return ids
 
     @cached_property
@@ -166,7 +163,8 @@ class SentencePiece(Target):
 
     def _why_prepared_differently(self, text: str) -> str | None:
         if self.spacing.table:
-            if self._own_table.normalize_str(text) != (mapped := self.table.normalize(text)):
+            mapped = self.table.normalize(text)
+            if self._own_table.normalize_str(text) != mapped:
                 return _TABLE
             text = mapped
         spaced = text.replace(WORD_START, " ")
