@@ -1,8 +1,9 @@
 """From a model and a tokenizer to a folder: write it, tune it, and measure the effect."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from tokengraft._tokenizer import LoadedTokenizer
 from tokengraft._tokenizer.search import Pairs
 
 _TUNING_VERSION = 5
-# For each language, spread evenly. A language model is slow, and each of its tokens is an observation.
+# The most that are measured in each language. A language model is slow, and each of its tokens is a sample.
 _MOST_LINES, _MOST_PAIRS = {kinds.LANGUAGE_MODEL: 100, kinds.STATIC: 5000, kinds.SPARSE: 300}, {kinds.SPARSE: 300}
 _USUAL_MOST = 1500
 _MOST_CHARACTERS = 2000  # of a line
@@ -51,6 +52,16 @@ class Job:
     words: Callable[[], dict[str, int]]  # of the languages, with their counts
     cache: Cache
 
+    @cached_property
+    def comparison(self) -> Any:
+        """Raises an InputError without the model extra."""
+        planning.check_extra()
+        from tokengraft._model.measuring import Comparison
+
+        most = _MOST_PAIRS.get(self.base.kind, _USUAL_MOST)
+        lines = _lines(self) | {_SAMPLE + language: text for language, text in self.sample.items()}
+        return Comparison(self.base, lines, {language: _spread(x, most) for language, x in self.pairs.items()})
+
 
 @dataclass(frozen=True)
 class _Measured:
@@ -71,16 +82,14 @@ def adapt(job: Job, folder: Path) -> Adaptation:
     text = _prepare(job, rows, plan) if plan and not plan.repairs else None
     with working("Writing the model"):
         result = write_model(base, rows, folder)
-    comparison, tuning = _comparison(job), None
-    if plan and text:
-        tuning = _tune(job, rows, result, plan, text)
-    measured = _measure(job, comparison, rows, result, tuned=bool(plan and text and plan.layers))
+    tuning = _tune(job, rows, result, plan, text) if plan and text else None
+    measured = _measure(job, rows, result, tuned=bool(plan and text and plan.layers))
     if plan and plan.repairs and not measured.failure and (plan.is_chosen or any(map(losses, measured.languages))):
-        measured, tuning = _repair(job, comparison, rows, result, plan, measured)
+        measured, tuning = _repair(job, rows, result, plan, measured)
     writings = []
     if base.kind == kinds.LANGUAGE_MODEL and not measured.failure:
         openings = [" ".join(lines[3].split()[:4])[:40] for lines in job.sample.values()]
-        writings = comparison.writings(result, openings[:3])
+        writings = job.comparison.writings(result, openings[:3])
     record = _record(job, rows, result) | {
         "tuning": tuning,
         "measured_on": job.origin,
@@ -103,7 +112,7 @@ def _prepare(job: Job, rows: RowMap, plan: Plan) -> snippets.Snippets:
         documents = job.documents(plan.tokens)
         if plan.repairs and not generates:
             words = job.words()
-            changed = {word: words[word] for word, x in zip(words, rows.changed(list(words)), strict=True) if x}
+            changed = dict(compress(words.items(), rows.changed(list(words))))
             count = plan.tokens // _TOKENS_PER_REPAIR_LINE
             documents = snippets.with_words(documents, changed, count, job.params.seed) or documents
         text = snippets.choose(documents, rows, plan.tokens, generates, job.params.seed)
@@ -141,7 +150,7 @@ def _tune(job: Job, rows: RowMap, result: Checkpoint, plan: Plan, text: snippets
 
 
 def _repair(
-    job: Job, comparison: Any, rows: RowMap, result: Checkpoint, plan: Plan, untuned: _Measured
+    job: Job, rows: RowMap, result: Checkpoint, plan: Plan, untuned: _Measured
 ) -> tuple[_Measured, dict[str, Any] | None]:
     """Tune a trimmed model, and keep that only if the held-out text shows a gain."""
     try:
@@ -152,7 +161,7 @@ def _repair(
         say(f"The trimmed model is not repaired. {error}")
         return untuned, None
     tuning = _tune(job, rows, result, plan, text)
-    tuned = _measure(job, comparison, rows, result, tuned=True)
+    tuned = _measure(job, rows, result, tuned=True)
     if sum(map(total_loss, tuned.languages)) < sum(map(total_loss, untuned.languages)):
         return tuned, tuning | {"untuned": untuned.languages}
     say("Tuning gave no gain on the held-out text, so the model is written untuned.")
@@ -168,21 +177,9 @@ def _lines(job: Job) -> dict[str, list[str]]:
     }
 
 
-def _comparison(job: Job) -> Any:
-    """None without the model extra."""
-    with suppress(InputError):
-        planning.check_extra()
-        from tokengraft._model.measuring import Comparison
-
-        most = _MOST_PAIRS.get(job.base.kind, _USUAL_MOST)
-        lines = _lines(job) | {_SAMPLE + language: text for language, text in job.sample.items()}
-        return Comparison(job.base, lines, {language: _spread(x, most) for language, x in job.pairs.items()})
-
-
-def _measure(job: Job, comparison: Any, rows: RowMap, result: Checkpoint, tuned: bool) -> _Measured:
+def _measure(job: Job, rows: RowMap, result: Checkpoint, tuned: bool) -> _Measured:
     try:
-        planning.check_extra()
-        found = list(comparison.figures(result, rows, tuned))
+        found = list(job.comparison.figures(result, rows, tuned))
     except (InputError, RunError) as error:
         counts = [{"language": language} | rows.counts(lines) for language, lines in _lines(job).items()]
         return _Measured(counts, [], [], str(error))
@@ -225,8 +222,8 @@ def _record(job: Job, rows: RowMap, result: Checkpoint) -> dict[str, Any]:
             [rows.new.spelling.readable(id), list(map(rows.old.spelling.readable, pieces))]
             for id, pieces in _spread([item for item in rows.pieces.items() if item[1]], _EXAMPLES)
         ],
-        "base_megabytes": sum(path.stat().st_size for path in base.shards) / 1e6,
-        "megabytes": sum(path.stat().st_size for path in result.shards) / 1e6,
+        "base_megabytes": base.size / 1e6,
+        "megabytes": result.size / 1e6,
         "tensors": [tensor.name for tensor in base.by_token],
         "files_left_out": [name for name in left_out if name not in (RECORD, "README.md")],
         "notes": _notes(rows, result),

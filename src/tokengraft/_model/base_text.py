@@ -1,8 +1,8 @@
-"""Text that a language model writes by itself. It stands for all that the model knew."""
+"""Text that the base language model writes by itself. Tuning uses it in place of the base's training data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from torch import Tensor
 
 from tokengraft._model.network import Network, quietly
 from tokengraft._model.rows import RowMap
-from tokengraft._support.progress import bar
+from tokengraft._support.progress import counting
 from tokengraft._tokenizer.chat import rendered_chat
+from tokengraft._tokenizer.encoded import ids_of
 
-LINE_TOKENS = 88
+_LINE_TOKENS = 88
 _REQUESTS = Path(__file__).with_name("requests.txt")  # model-written
 _OPENING_WORDS = 4
 
@@ -23,7 +24,7 @@ _OPENING_WORDS = 4
 class BaseText:
     ids: Tensor  # [line, position], in the new tokenizer's ids
     states: Tensor  # [line, position, width]: the base's last states, each of which chose the next token
-    masses: Tensor  # [line, position]: the log of what that state gives to all the tokens that are kept
+    masses: Tensor  # [line, position]: the log-sum-exp of that state's logits for the tokens that are kept
     # [line, position]: 1 where the base went on to spell a new token, 0 where a kept one, and -1 inside a token.
     next_is_new: Tensor
     same: Tensor  # [line, position]: whether the new tokenizer splits the line alike up to here
@@ -36,15 +37,15 @@ def write_base_text(teacher: Network, rows: RowMap, known: Sequence[str], lines:
     source = torch.tensor(rows.source, device=teacher.device)
     kept = source[source >= 0]
     prompts = _prompts(teacher, kept[torch.randint(len(kept), (lines,), generator=random)].tolist(), known)
-    forced, length = teacher.padded(prompts), min(LINE_TOKENS, teacher.room)
+    forced, length = teacher.padded(prompts), min(_LINE_TOKENS, teacher.room)
     ids, states, masses, chances, cache = [forced.ids[:, 0]], [], [], 0, None
 
     def keep_states(_: Any, given: tuple[Tensor]) -> None:
         states.append(given[0][:, -1].float())
 
     hook = teacher.model.get_output_embeddings().register_forward_pre_hook(keep_states)
-    with bar("Sampling the base", length, "step") as progress, quietly(), hook:
-        for place in range(1, length + 1):
+    with quietly(), hook:
+        for place in counting(range(1, length + 1), "Sampling the base", "step"):
             found = teacher.model(input_ids=ids[-1][:, None], past_key_values=cache, use_cache=True)
             logits, cache = found.logits[:, -1, : len(teacher.tokenizer.tokens)].float(), found.past_key_values
             probabilities = logits.softmax(1)
@@ -54,7 +55,6 @@ def write_base_text(teacher: Network, rows: RowMap, known: Sequence[str], lines:
             ids.append(drawn[:, 0] if is_forced is None else forced.ids[:, place].where(is_forced, drawn[:, 0]))
             masses.append((logits if len(kept) == logits.shape[1] else logits[:, kept]).logsumexp(1))
             chances = chances + probabilities.sum(0)
-            progress.update()
     written = torch.stack(ids, 1)
     labels = torch.full((lines, length), -1)
     spellings, staying = {tuple(pieces) for pieces in rows.pieces.values() if pieces}, set(kept.tolist())
@@ -65,24 +65,21 @@ def write_base_text(teacher: Network, rows: RowMap, known: Sequence[str], lines:
     new_ids[kept] = (source >= 0).nonzero()[:, 0]
     labels = labels.to(teacher.device)
     same, by_new_id = (labels != 0).cumsum(1) == 0, torch.as_tensor(chances)[source] * (source >= 0)
-    return BaseText(
-        new_ids[written[:, :-1]], torch.stack(states, 1), torch.stack(masses, 1), labels, same, by_new_id
-    )
+    inputs = new_ids[written[:, :-1]]
+    return BaseText(inputs, torch.stack(states, 1), torch.stack(masses, 1), labels, same, by_new_id)
 
 
 def _prompts(teacher: Network, topics: list[int], known: Sequence[str]) -> list[list[int]]:
     """One for each topic, which is a token."""
     tokenizer, start = teacher.tokenizer, teacher.before
-
-    def ids_of(text: str) -> list[int]:
-        return tokenizer.tokenizer.encode(text, add_special_tokens=False).ids
-
     requests = _REQUESTS.read_text(encoding="utf-8").splitlines()
     chats = [rendered_chat(tokenizer.settings, [{"role": "user", "content": request}]) for request in requests]
-    asked = cycle([ids_of(chat) if chat else start + ids_of(x) for chat, x in zip(chats, requests, strict=True)])
-    openings = cycle([start + ids_of(" ".join(line.split()[:_OPENING_WORDS])) for line in known] or [start])
+    encoded = ids_of(tokenizer.tokenizer, [chat or request for chat, request in zip(chats, requests, strict=True)])
+    asked = cycle([ids if chat else start + ids for chat, ids in zip(chats, encoded, strict=True)])
+    first_words = [" ".join(line.split()[:_OPENING_WORDS]) for line in known]
+    openings = cycle([start + ids for ids in ids_of(tokenizer.tokenizer, first_words)] or [start])
     kinds = ((next(asked), [*start, topic], next(openings), start or [topic]) for topic in topics)
-    return list(islice((prompt for four in kinds for prompt in four), len(topics)))
+    return list(islice(chain.from_iterable(kinds), len(topics)))
 
 
 def _choices(ids: list[int], spellings: set[tuple[int, ...]], kept: set[int]) -> Iterator[tuple[int, bool]]:

@@ -14,7 +14,7 @@ from tokengraft._text.languages import base_language
 from tokengraft._text.names import all_spoken, language_name
 
 HERE = "path/to/this/model"
-_TASKS = {
+TASKS = {
     kinds.LANGUAGE_MODEL: "text-generation",
     kinds.CLASSIFIER: "text-classification",
     kinds.TAGGER: "token-classification",
@@ -26,8 +26,9 @@ _TASKS = {
 
 def write_card(adapted: Adaptation, base: Checkpoint, languages: list[str], folder: Path) -> None:
     record = adapted.record
-    task = _TASKS.get(record["kind"], None if record["library"] == "transformers" else "sentence-similarity")
-    text = rendered_card(
+    task = TASKS.get(record["kind"], None if record["library"] == "transformers" else "sentence-similarity")
+    write_readme(
+        folder,
         Path(__file__).with_name("adapted.md.jinja"),
         base,
         languages,
@@ -36,12 +37,11 @@ def write_card(adapted: Adaptation, base: Checkpoint, languages: list[str], fold
         usage=usage(record, HERE),
         record_name=RECORD,
     )
-    write_text(folder / "README.md", text)
 
 
-def rendered_card(
-    template: Path, base: Checkpoint, languages: list[str], stated: dict[str, Any], **values: Any
-) -> str:
+def write_readme(
+    folder: Path, template: Path, base: Checkpoint, languages: list[str], stated: dict[str, Any], **values: Any
+) -> None:
     """A card whose front matter names the base, its licence and the languages."""
     from huggingface_hub import ModelCard, ModelCardData
 
@@ -60,7 +60,7 @@ def rendered_card(
         table=_table,
         **values,
     )
-    return f"{str(card).rstrip()}\n"
+    write_text(folder / "README.md", f"{str(card).rstrip()}\n")
 
 
 def _table(rows: list[dict[str, str]]) -> str:
@@ -74,11 +74,11 @@ def usage(record: dict[str, Any], folder: str) -> str:
     if library == "model2vec":
         name, call = "StaticModel", f"StaticModel.from_pretrained({folder!r})"
     elif library == "sentence-transformers" or kind == kinds.RERANKER:
-        name = {kinds.RERANKER: "CrossEncoder", kinds.SPARSE: "SparseEncoder"}.get(kind, "SentenceTransformer")
+        name = kinds.LIBRARY_CLASSES.get(kind, "SentenceTransformer")
         library, call = "sentence_transformers", f"{name}({folder!r})"
     elif kind in (kinds.LANGUAGE_MODEL, kinds.CLASSIFIER, kinds.TAGGER):
         given = '[{"role": "user", "content": "Hello!"}]' if record.get("chats") else '"Ada lives in Paris."'
-        call = f"pipeline({_TASKS[kind]!r}, {folder!r})"
+        call = f"pipeline({TASKS[kind]!r}, {folder!r})"
         return f"from transformers import pipeline\n\nmodel = {call}\nprint(model({given}))"
     else:
         name = {kinds.ENCODER_DECODER: "ForSeq2SeqLM", kinds.READER: "ForQuestionAnswering"}.get(kind, "")
@@ -87,9 +87,7 @@ def usage(record: dict[str, Any], folder: str) -> str:
             f"tokenizer = AutoTokenizer.from_pretrained({folder!r})\n"
             f"model = AutoModel{name}.from_pretrained({folder!r})"
         )
-    use = (
-        'predict([("Where is Ada?", "Ada is in Paris.")])'
-        if kind == kinds.RERANKER
-        else f"encode([{prompt + 'Hello!'!r}])"
-    )
+    use = f"encode([{prompt + 'Hello!'!r}])"
+    if kind == kinds.RERANKER:
+        use = 'predict([("Where is Ada?", "Ada is in Paris.")])'
     return f"from {library} import {name}\n\nmodel = {call}\nprint(model.{use})"

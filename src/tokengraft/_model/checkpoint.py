@@ -41,6 +41,7 @@ ID_KEYS = ("_token_id", "_token_ids", "_token_index", "suppress_tokens", "_words
 STATIC, LANGUAGE_MODEL, ENCODER, SPARSE = "static", "language model", "encoder", "sparse encoder"
 CLASSIFIER, TAGGER, RERANKER, READER = "classifier", "tagger", "reranker", "question answerer"
 ENCODER_DECODER = "encoder-decoder"
+LIBRARY_CLASSES = {RERANKER: "CrossEncoder", SPARSE: "SparseEncoder"}  # of sentence-transformers
 _HEADS = {
     "ForSequenceClassification": CLASSIFIER,
     "ForTokenClassification": TAGGER,
@@ -58,7 +59,8 @@ class Checkpoint:
     @cached_property
     def modules(self) -> list[dict[str, Any]]:
         """The steps of a sentence-transformers model."""
-        return read_json(path) if (path := self.folder / "modules.json").is_file() else []
+        path = self.folder / "modules.json"
+        return read_json(path) if path.is_file() else []
 
     @cached_property
     def root(self) -> Path:
@@ -74,7 +76,7 @@ class Checkpoint:
         return None if Path(self.name).expanduser().is_dir() else self.name
 
     def check_supported(self) -> None:
-        """Refuse, for the true reason, what is no single model of text."""
+        """Refuse an adapter, a router, and a model of audio or images, before a later check blames the layout."""
         if (self.folder / "adapter_config.json").is_file() and not self.config:
             raise InputError(
                 f"{self.name} is a PEFT adapter, which has no embeddings of its own. Merge it into its base with "
@@ -93,7 +95,8 @@ class Checkpoint:
             )
 
     def settings(self, name: str) -> dict[str, Any]:
-        found = read_json(path) if (path := self.root / name).is_file() else {}
+        path = self.root / name
+        found = read_json(path) if path.is_file() else {}
         if not isinstance(found, dict):
             raise InputError(f"{path} must hold a JSON object.")
         return found
@@ -113,15 +116,20 @@ class Checkpoint:
 
     @cached_property
     def shards(self) -> list[Path]:
-        names = (
-            {WEIGHTS} if (self.root / WEIGHTS).is_file() else self.settings(INDEX).get("weight_map", {}).values()
-        )
+        if (self.root / WEIGHTS).is_file():
+            return [self.root / WEIGHTS]
+        names = self.settings(INDEX).get("weight_map", {}).values()
         if not names:
             raise InputError(
                 f"{self.name} has no {WEIGHTS}. Pickled weights, such as pytorch_model.bin, can run code, so they "
                 "are never opened. If you trust them, load the model in transformers and call save_pretrained."
             )
         return [self.root / Path(name).name for name in sorted(set(names))]
+
+    @property
+    def size(self) -> int:
+        """Of its weights, in bytes."""
+        return sum(path.stat().st_size for path in self.shards)
 
     @cached_property
     def tensors(self) -> list[Tensor]:
@@ -133,7 +141,7 @@ class Checkpoint:
         if any(tensor.name in _STATIC for tensor in self.tensors):
             return STATIC
         if self.modules:
-            return {"CrossEncoder": RERANKER, "SparseEncoder": SPARSE}.get(self.library_class, ENCODER)
+            return next((kind for kind, name in LIBRARY_CLASSES.items() if name == self.library_class), ENCODER)
         head = next((kind for ending, kind in _HEADS.items() if self.architecture.endswith(ending)), None)
         if head:
             return RERANKER if head == CLASSIFIER and len(self.config.get("id2label", "01")) == 1 else head
@@ -170,8 +178,8 @@ class Checkpoint:
         named = self.library_settings.get("prompts") or {}
         default = named.get(self.library_settings.get("default_prompt_name")) or ""
         passage = next((named[name] for name in ("document", "passage", "corpus") if named.get(name)), default)
-        if found := (named.get("query") or default, passage) if any(named.values()) else None:
-            return found
+        if any(named.values()):
+            return named.get("query") or default, passage
         quoted = (pair for pair in USUAL_PROMPTS if all(re.search(f"['\"]{x}", self.card) for x in pair))
         return next(quoted, ("", ""))
 
@@ -217,10 +225,10 @@ class Checkpoint:
     @cached_property
     def by_token(self) -> list[Tensor]:
         """Every tensor that has a row for each token. A model with one that we do not know is refused."""
-        if not self.inputs or not (self.config or self.kind == STATIC):
-            raise self._unknown(
-                "it has no config.json" if self.inputs else "no tensor is named as token embeddings"
-            )
+        if not self.inputs:
+            raise self._unknown("no tensor is named as token embeddings")
+        if not (self.config or self.kind == STATIC):
+            raise self._unknown("it has no config.json")
         rows, added = self.inputs[0].shape[0], self.tokenizer.added  # Gemma 3 has no row for its last added token
         tokens = max(id for token, id in self.tokenizer.ids.items() if token not in added) + 1
         known = self.inputs + [x for x in self.tensors if self.is_output(x) or _PER_LAYER.fullmatch(x.name)]
@@ -256,11 +264,10 @@ class Checkpoint:
 
     def other_files(self) -> tuple[list[str], list[str]]:
         """The files to carry over, and those that would still have the old vocabulary."""
-        names = [
-            name for name in files_in(self.folder) if not name.startswith(".") and (self.folder / name).is_file()
-        ]
+        names = [name for name in files_in(self.folder) if not name.startswith(".")]
+        names = [name for name in names if (self.folder / name).is_file()]
         steps = {Path(module["path"]) for module in self.modules[1:]}
-        half = sum(path.stat().st_size for path in self.shards) / 2
+        half = self.size / 2
 
         def is_stale(name: str) -> bool:
             is_large_pickle = name.endswith((".bin", ".pt", ".pth")) and (self.folder / name).stat().st_size > half
@@ -299,14 +306,15 @@ def _entries(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def open_checkpoint(where: str, with_weights: bool = True) -> Checkpoint:
     """A folder or a Hub name. Of a Hub model, weights in other formats are not downloaded."""
-    recover(path := Path(where).expanduser())
+    path = Path(where).expanduser()
+    recover(path)
     if path.is_dir():
         return Checkpoint(where, path.resolve())
     if path.exists() or not _HUB_NAME.fullmatch(where):
         raise InputError(f"There is no model folder at {where}. Give a folder with a {WEIGHTS}, or a Hub name.")
-    patterns = {"ignore_patterns": _COPIES} | ({} if with_weights else {"allow_patterns": ("*.json", "README.md")})
+    patterns = {"ignore_patterns": list(_COPIES)}
+    if not with_weights:
+        patterns["allow_patterns"] = ["*.json", "README.md"]
     with working(f"Fetching {where}"):
-        lists = {key: list(value) for key, value in patterns.items()}
-        return Checkpoint(
-            where, fetch(where, "could not be fetched", with_weights and sys.stderr.isatty(), **lists)
-        )
+        folder = fetch(where, "could not be fetched", with_weights and sys.stderr.isatty(), **patterns)
+    return Checkpoint(where, folder)

@@ -21,12 +21,12 @@ _BATCH_CHARACTERS = 2400
 
 
 class Judge(ABC):
-    share = 1.0  # of the usual batch
+    batch_share = 1.0  # of the usual batch size
 
     def outputs(self, items: Sequence[Item]) -> list[Any]:
         """One for each item. Items of like length go together, if they have the same prompt."""
         order = sorted(range(len(items)), key=lambda index: -len("".join(items[index])))
-        budget = int(_BATCH_CHARACTERS * self.share) * (1 if best_device().type == "cpu" else 8)
+        budget = int(_BATCH_CHARACTERS * self.batch_share) * (1 if best_device().type == "cpu" else 8)
         results: list[Any] = []
         with bar("Measuring", len(items), "line") as progress, quietly(), torch.inference_mode():
             while len(results) < len(order):
@@ -54,7 +54,7 @@ class Pooled(Judge):
 class Predictor(Pooled):
     """A language model. It gives the bits that each line takes."""
 
-    share = 0.25
+    batch_share = 0.25
 
     def _batch(self, items: list[Item]) -> list[Any]:
         batch = self.network.batch([text for _, text in items])
@@ -110,7 +110,8 @@ class Headed(Judge):
         self.model = _for_inference(pretrained(checkpoint, with_head=True))
         with loading(checkpoint):
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.root, trust_remote_code=False)
-        self.share = float(self.model.config.pad_token_id is not None and self.tokenizer.pad_token is not None)
+        if self.model.config.pad_token_id is None or self.tokenizer.pad_token is None:
+            self.batch_share = 0  # one item at a time
 
     def _batch(self, items: list[Item]) -> list[Any]:
         queries, texts = map(list, zip(*items, strict=True))

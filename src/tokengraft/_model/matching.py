@@ -12,7 +12,7 @@ from tokengraft._model.rows import RowMap
 from tokengraft._model.snippets import Snippets, cut
 
 _STATE_WEIGHT = 0.1
-_ROW_RATE, _USUAL_STEPS, _MOST_HASTE = 0.04, 500, 6  # a shorter tuning takes longer steps
+_ROW_RATE, _USUAL_STEPS, _MOST_SPEEDUP = 0.04, 500, 6  # a shorter tuning takes longer steps
 _KNOWN_LINES = 4  # in each step, where the layers are tuned
 
 
@@ -26,7 +26,7 @@ class Matching(torch.nn.Module):
     ) -> None:
         super().__init__()
         self.teacher, self.student, self.text, self.known = teacher, student, text, list(known) * layers
-        self.row_rate = _ROW_RATE * min(max(_USUAL_STEPS / len(text.batches), 1), _MOST_HASTE) ** 0.5
+        self.row_rate = _ROW_RATE * min(max(_USUAL_STEPS / len(text.batches), 1), _MOST_SPEEDUP) ** 0.5
         self.input = self.output = NewRows(student.model.get_input_embeddings().weight, rows.pieces)
 
     def prepare(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -43,10 +43,10 @@ class Comparison:
         differs = tuned or self.base.kind in (kinds.LANGUAGE_MODEL, kinds.SPARSE)
         before = _Side(lambda: self.judge, rows.old, None, self._outputs)
         after = _Side(cache(lambda: judge_of(result)), rows.new, rows.source, {} if differs else self._outputs)
+        sides = _Sides(self.base, before, after, rows, differs)
         for language, lines in counting(self.lines.items(), "Comparing with the base", "language"):
-            sides = _Sides(self.base, before, after, rows, differs)
             figures, cases = sides.compare(lines, self.pairs.get(language, []))
-            yield {"language": language} | rows.counts(lines) | figures, sorted(cases, reverse=True)
+            yield {"language": language} | rows.counts(lines) | figures, cases
 
     def writings(self, result: Checkpoint, openings: Sequence[str]) -> list[dict[str, str]]:
         """What each language model writes: its answers to two requests, and how it goes on from some openings."""
@@ -66,10 +66,10 @@ class _Side:
     judge: Callable[[], Judge]
     tokenizer: LoadedTokenizer
     source: np.ndarray | None  # from its ids to the base's
-    known: dict[Any, Any]
+    known: dict[Any, Any]  # outputs by key, of the items that hold no new token
 
     def keys(self, items: Sequence[Item]) -> list[Any]:
-        """A prompt is read with its text and a query apart, so both count. An item with a new token is its own."""
+        """Each item with the base's ids of its two parts, apart and joined. A new token has the id -1."""
         texts = [text for first, second in items for text in (first, second, first + second)]
         rows = encode(self.tokenizer, texts).lines()
         ids = [tuple((row if self.source is None else self.source[row]).tolist()) for row in rows]
@@ -109,9 +109,8 @@ class _Sides:
 
     def _both(self, items: Sequence[Item]) -> list[tuple[Item, Any, Any]]:
         """The two outputs of each item for which they can differ."""
-        items = [
-            item for item, changed in zip(items, self._changed(items), strict=True) if changed or self.differs
-        ]
+        if not self.differs:
+            items = list(compress(items, self._changed(items)))
         return list(zip(items, self.before.outputs(items), self.after.outputs(items), strict=True))
 
     def _bits(self, lines: list[str]) -> tuple[Figures, list[Case]]:
@@ -124,12 +123,12 @@ class _Sides:
         return figures, cases
 
     def _answers(self, items: Sequence[Item]) -> tuple[Figures, list[Case]]:
-        cases = [
+        cases: list[Case] = [
             (-len(text), f"{query} {text}".strip(), f"{old or 'none'} → {new or 'none'}")
             for (query, text), old, new in self._both(items)
             if old != new
         ]
-        return {"agreement": 1 - len(cases) / len(items), "compared": len(items)}, list(cases)
+        return {"agreement": 1 - len(cases) / len(items), "compared": len(items)}, cases
 
     def _order(self, lines: list[str], pairs: Pairs) -> tuple[Figures, list[Case]]:
         """Each query's candidates are its answer and the passages that BM25 finds.
@@ -140,14 +139,12 @@ class _Sides:
         step = -(-len(made.queries) // _MOST_RERANKED)
         asked = Questions(made.queries[::step], made.passages, made.answers[::step])
         index, depth = Bm25(encode(self.rows.old, asked.passages)), DEPTH if pairs else _FEW_CANDIDATES
-        candidates = []
+        candidates, groups = [], []
         for place, ids in enumerate(encode(self.rows.old, asked.queries).lines()):
             answers = sorted(asked.answers[place])
             others = [row for row in index.search(ids) if row not in answers]
             candidates.append((others if others and place % 2 and not pairs else answers + others)[:depth])
-        groups = [
-            [(x, asked.passages[row]) for row in rows] for x, rows in zip(asked.queries, candidates, strict=True)
-        ]
+            groups.append([(asked.queries[place], asked.passages[row]) for row in candidates[-1]])
         changed = iter(self._changed([item for group in groups for item in group]))
         places = [at for at, x in enumerate(groups) if sum(islice(changed, len(x))) or pairs or self.differs]
         rankings = []
@@ -174,7 +171,7 @@ class _Sides:
             for item, old, new in self._both(items)
         }
         figures = {"cosine": float(np.mean([cosines.get(item, 1) for item in items]))}
-        if changed := [cosines[item] for item, x in zip(items, self._changed(items), strict=True) if x]:
+        if changed := [cosines[item] for item in compress(items, self._changed(items))]:
             figures["changed_cosine"] = float(np.mean(changed))
         questions = Questions.of(pairs)
         texts = [(query, text) for text in questions.queries] + [(passage, text) for text in questions.passages]

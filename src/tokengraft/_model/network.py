@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,7 @@ class Network:
     def __init__(self, checkpoint: Checkpoint, tuning: bool = False) -> None:
         self.tokenizer, self.kind, self.pooling = checkpoint.tokenizer, checkpoint.kind, checkpoint.pooling
         self.generates, self.device = self.kind == LANGUAGE_MODEL, best_device()
-        self.model = _load(checkpoint, tuning).eval().requires_grad_(False)
+        self.model = _load(checkpoint, tuning)
         roles = self.tokenizer.roles
         self.before, self._after = ([], []) if self.kind == STATIC else self.tokenizer.frame
         if self.generates:  # a start token, so that the first word is predicted too
@@ -48,8 +48,7 @@ class Network:
         for encoding in self.tokenizer.tokenizer.encode_batch(list(lines), add_special_tokens=False):
             rows.append(self.before + encoding.ids[: self.room] + self._after)
             ends.append({end: at for at, (_, end) in enumerate(encoding.offsets[: self.room], len(self.before))})
-        padded = self.padded(rows)
-        return Batch(padded.ids, padded.mask, ends)
+        return replace(self.padded(rows), ends=ends)
 
     def padded(self, rows: Sequence[list[int]]) -> Batch:
         tensors = [torch.tensor(row or [self._padding]) for row in rows]
@@ -153,7 +152,7 @@ def pretrained(checkpoint: Checkpoint, with_head: bool, tuning: bool = False) ->
     if tuning and best_device().type == "cpu":  # on short lines, the fused kernel's backward pass is far slower
         settings["attn_implementation"] = "eager"
     with loading(checkpoint):
-        transformers.AutoConfig.from_pretrained(checkpoint.root, trust_remote_code=False)  # refuses its own type
+        transformers.AutoConfig.from_pretrained(checkpoint.root, trust_remote_code=False)  # refuses custom code
         return loader.from_pretrained(checkpoint.root, **settings).eval().requires_grad_(False)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 _SHARED = 0.5  # of a row's step, for what tokens with the same first or last piece have in common
 _OTHER_TEXT = 0.2  # the weight in the states' variance of the text that the base writes by itself
 _DAMPING = 0.1  # as a share of the states' mean variance
-_STEADY = 0.9
+_STEADY = 0.9  # the least mean logit that `upward` must give to stand in for a bias
 
 
 class NewRows(torch.nn.Module):

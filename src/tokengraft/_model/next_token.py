@@ -16,6 +16,7 @@ from tokengraft._model.new_rows import NewRows
 from tokengraft._model.rows import RowMap
 from tokengraft._model.snippets import Snippets
 from tokengraft._tokenizer.chat import rendered_chat, turn_end
+from tokengraft._tokenizer.encoded import ids_of
 
 _SAMPLE_BATCHES = 6
 _RIVALS = 2000  # old tokens that the text lacks, but that the model finds likely in it
@@ -24,7 +25,7 @@ _FIRST_TOKEN = 0.25  # its weight, as it has no context that tells the language
 _TEACHER_DEPTH = 0.2  # the share of the layers after which states are matched
 _TEACHER_WEIGHT, _LEAK_WEIGHT, _KL_WEIGHT = 10.0, 4.0, 1.0
 _MARGIN = 2.0  # in logits: new tokens are pushed this much lower in the base's text, so that they stay low
-_LEAK_STATES, _REVIEW_STEPS = 768, 16  # in one step; and between two passes over all of them
+_LEAK_STATES, _REVIEW_STEPS = 768, 16  # states sampled in one step; steps between two passes over all states
 _KL_EVERY, _KL_LINES, _KL_TOKENS = 3, 2, 8192
 _CHAT_EVERY = 16
 _UNLEARNED_START = 6  # tokens of an answer, so that the model does not learn to ignore the question
@@ -105,9 +106,8 @@ class NextToken(torch.nn.Module):
         return loss, reported
 
     def _logits(self, states: Tensor) -> Tensor:
-        return torch.cat(
-            [self._new_logits(states), self.student.finish(functional.linear(states, *self.rivals))], 1
-        )
+        new = self._new_logits(states)
+        return torch.cat([new, self.student.finish(functional.linear(states, *self.rivals))], 1)
 
     def _new_logits(self, states: Tensor) -> Tensor:
         return self.student.finish(functional.linear(states, self.output(), self.bias[self.ids]))
@@ -132,13 +132,11 @@ class NextToken(torch.nn.Module):
         opening, between, ending = self.turns
         rows, weights = [], []
         for question, answer in zip(lines[::2], lines[1::2] or lines, strict=False):
-            asked, said = self.student.tokenizer.tokenizer.encode_batch(
-                [question, answer], add_special_tokens=False
-            )
+            asked, said = ids_of(self.student.tokenizer.tokenizer, [question, answer])
             end = ending if _SENTENCE_END.search(answer) else []
-            rows.append((opening + asked.ids + between + said.ids + end)[: self.student.room])
-            own = [0] * (len(opening) + 1) + [1] * (len(asked.ids) - 1) + [0] * len(between)
-            own += [int(place >= _UNLEARNED_START) for place in range(len(said.ids))] + [8] * len(end)
+            rows.append((opening + asked + between + said + end)[: self.student.room])
+            own = [0] * (len(opening) + 1) + [1] * (len(asked) - 1) + [0] * len(between)
+            own += [int(place >= _UNLEARNED_START) for place in range(len(said))] + [8] * len(end)
             weights.append(torch.tensor(own[: len(rows[-1])], dtype=torch.float32))
         padded = torch.nn.utils.rnn.pad_sequence(weights, batch_first=True)
         return self.student.padded(rows), padded.to(self.student.device)
@@ -180,8 +178,8 @@ def _turns(network: Network) -> tuple[list[int], list[int], list[int]] | None:
     end = tokenizer.ids.get(turn_end(tokenizer.settings, tokenizer.added) or "", tokenizer.roles.get("eos"))
     if chat.count("QUESTION") != 1 or end is None:
         return None
-    opening, between = tokenizer.tokenizer.encode_batch(chat.split("QUESTION"), add_special_tokens=False)
-    return opening.ids, between.ids, [end]
+    opening, between = ids_of(tokenizer.tokenizer, chat.split("QUESTION"))
+    return opening, between, [end]
 
 
 class _Reached(Exception):

@@ -4,7 +4,7 @@ import numpy as np
 
 _ORDERS = (3, 2, 1)  # tokens of context
 _BITS = 21  # of one id in a context's key
-_DOUBT = 3  # a context that occurs this often leaves half of its weight to the next shorter one
+_DISCOUNT = 3  # a context that occurs this often leaves half of its weight to the next shorter one
 _SAMPLES = 128  # of a context's occurrences
 
 
@@ -32,7 +32,8 @@ class Ngrams:
             count = self._keys.searchsorted(keys | rest, "right") - first
             places = first[..., None] + count[..., None] * (2 * np.arange(_SAMPLES) + 1) // (2 * _SAMPLES)
             ids.append(self._next.take(places, mode="clip") if len(self._next) else places)
-            left = left - (share := left * count / (count + _DOUBT))
+            share = left * count / (count + _DISCOUNT)
+            left = left - share
             weights.append(np.repeat(share[..., None] / _SAMPLES, _SAMPLES, -1))
         return np.concatenate(ids, -1), np.concatenate(weights, -1)
 

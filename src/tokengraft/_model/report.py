@@ -43,13 +43,11 @@ class Adaptation:
 
     def summary(self) -> str:
         x = self.record
+        new_rows = x["rows"] - x["kept_rows"]
         tuned = f"tuned on {x['tuning']['tokens']:,} tokens" if x["tuning"] else "not tuned"
-        new = (
-            f"{x['rows'] - x['kept_rows']:,} are new and {tuned}" if x["rows"] > x["kept_rows"] else "none is new"
-        )
+        new = f"{new_rows:,} are new and {tuned}" if new_rows else "none is new"
         if x["tuning"] and x["tuning"].get("layers"):
-            how = "too" if x["rows"] > x["kept_rows"] else f"on {x['tuning']['tokens']:,} tokens"
-            layers = f"The layers were tuned {how}."
+            layers = "The layers were tuned too." if new_rows else f"The layers were {tuned}."
         else:
             layers = "Every other weight is the base's."
         name = "The model" if x["model"] == "base" else quoted(x["model"])
@@ -139,8 +137,10 @@ def losses(row: dict[str, Any], kind: str = "", with_margin: bool = False) -> li
         found.append(f"its vectors have a mean cosine of {row['cosine']:.3f} to the base's")
     elif row.get("changed_cosine", 1) < _CHANGED_COSINE and not (with_margin or row.get("only_trimmed")):
         found.append(f"lines that are split differently have a mean cosine of {row['changed_cosine']:.3f}")
-    if (fall := row.get("base_ndcg_at_10", 0) - row.get("ndcg_at_10", 0)) > _NDCG_POINTS:
+    fall = row.get("base_ndcg_at_10", 0) - row.get("ndcg_at_10", 0)
+    if fall > _NDCG_POINTS:
         found.append(f"retrieval fell by {fall:.1f} points of nDCG@10")
-    if (lost := (row["lost_characters"] - row["base_lost_characters"]) / max(row["characters"], 1)) > _LOST_SHARE:
+    lost = (row["lost_characters"] - row["base_lost_characters"]) / max(row["characters"], 1)
+    if lost > _LOST_SHARE:
         found.append(f"{percent(lost)} more of the characters become the unknown token")
     return found

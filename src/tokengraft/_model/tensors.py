@@ -70,7 +70,8 @@ def rewrite(source: Path, target: Path, changed: Mapping[str, tuple[int, Iterabl
         if tensor.name in changed:
             shape[shape[0] == 1] = changed[tensor.name][0]
             size = size // math.prod(tensor.shape) * math.prod(shape)
-        header[tensor.name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end := end + size]}
+        header[tensor.name] = {"dtype": tensor.dtype, "shape": shape, "data_offsets": [end, end + size]}
+        end += size
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
     with target.open("wb") as file:

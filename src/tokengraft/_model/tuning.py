@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +40,9 @@ def tune(
     `known` are lines in the languages that the base knew.
     """
     teacher, student = load_pair(base, result)
-    with ExitStack() as attached, quietly():
+    with quietly():
         objective = (NextToken if student.generates else Matching)(teacher, student, rows, text, known, layers)
-        attached.enter_context(student.model.get_input_embeddings().register_forward_hook(objective.input.embed))
+    with student.model.get_input_embeddings().register_forward_hook(objective.input.embed), quietly():
         objective.prepare()
         trained = torch.nn.ModuleList([objective])
         parts = {"input": objective.input}
@@ -54,7 +54,6 @@ def tune(
         ]
         if layers:
             updates = Updates(student, result)
-            attached.enter_context(updates.attached())
             trained.append(updates)
             groups.append({"params": list(updates.parameters()), "rate": objective.layer_rate})
         losses = _train(trained, torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True), text.tokens, saved)

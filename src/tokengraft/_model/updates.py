@@ -1,7 +1,6 @@
 """Low-rank updates (LoRA) of a network's linear layers, as hooks that leave the weights which it shares alone."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,22 +13,23 @@ from tokengraft._model.checkpoint import Checkpoint
 from tokengraft._model.network import Network
 
 _RANK = 32
-_TUNED_SIZE = 0.2  # of a weight in the model on which the learning rates were chosen
+_TUNED_SIZE = 0.2  # the root mean square of a weight in the model on which the learning rates were chosen
 
 
 class Update(torch.nn.Module):
-    """Adds `up @ down` to a weight. Its steps grow with the weight, so that one rate suits every model."""
+    """Adds `up @ down` to a layer's weight. Its steps grow with the weight, so that one rate suits every model."""
 
     def __init__(self, layer: Any, random: torch.Generator) -> None:
         super().__init__()
-        inputs, weight = _inputs(layer), layer.weight
+        weight = layer.weight
+        inputs = weight.shape[0 if isinstance(layer, Conv1D) else 1]
         start = (2 * torch.rand(_RANK, inputs, generator=random) - 1) / inputs**0.5
         self.down = torch.nn.Parameter(start.to(weight.device))
         self.up = torch.nn.Parameter(torch.zeros(weight.numel() // inputs, _RANK, device=weight.device))
         self.scale = float(weight.float().square().mean().sqrt()) / _TUNED_SIZE
+        layer.register_forward_hook(self._add)
 
-    def add(self, _: Any, given: tuple[Tensor], found: Tensor) -> Tensor:
-        """A hook for the layer."""
+    def _add(self, _: Any, given: tuple[Tensor], found: Tensor) -> Tensor:
         low = functional.linear(given[0], self.down.to(found.dtype)).flatten(0, -2)
         return found.flatten(0, -2).addmm(low, self.up.T.to(found.dtype), alpha=self.scale).view_as(found)
 
@@ -40,13 +40,6 @@ class Updates(torch.nn.Module):
         self._layers, random = _stored_layers(network, stored), torch.Generator().manual_seed(0)
         self.updates = torch.nn.ModuleList(Update(layer, random) for layer in self._layers.values())
 
-    @contextmanager
-    def attached(self) -> Iterator[None]:
-        with ExitStack() as undo:
-            for layer, update in zip(self._layers.values(), self.updates, strict=True):
-                undo.enter_context(layer.register_forward_hook(update.add))
-            yield
-
     def factors(self) -> dict[str, np.ndarray]:
         """Two matrices for each stored tensor, whose product is added to it."""
         found = {}
@@ -55,10 +48,6 @@ class Updates(torch.nn.Module):
             is_transposed = isinstance(layer, Conv1D)
             found[f"{name}.left"], found[f"{name}.right"] = (down.T, up.T) if is_transposed else (up, down)
         return found
-
-
-def _inputs(layer: Any) -> int:
-    return layer.weight.shape[0 if isinstance(layer, Conv1D) else 1]
 
 
 def _stored_layers(network: Network, stored: Checkpoint) -> dict[str, Any]:

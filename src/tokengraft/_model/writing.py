@@ -16,6 +16,7 @@ from tokengraft._support.files import read_json, write_json, write_text
 from tokengraft._tokenizer.chat import chat_templates
 
 _SIZE_KEYS = ("vocab_size", "vocab_size_per_layer_input", "embedding_dimension", "word_embedding_dimension")
+_INHERITED = ("model_max_length", "processor_class")  # from the base's tokenizer_config.json
 _BLOCK_ROWS = 1024
 # These number their positions from the padding id. MPNet does too, but takes that id to be 1.
 _COUNT_FROM_PADDING = {
@@ -44,7 +45,8 @@ def write_model(base: Checkpoint, rows: RowMap, folder: Path) -> Checkpoint:
     _write_tokenizer(rows, root)
     for path in base.shards:
         rewrite(path, root / path.name, changed)
-    if "metadata" in (index := base.settings(INDEX)):
+    index = base.settings(INDEX)
+    if "metadata" in index:
         tensors = Checkpoint(base.name, folder).tensors
         totals = {"total_size": sum(x.end - x.start for x in tensors)}
         totals["total_parameters"] = sum(math.prod(x.shape) for x in tensors)
@@ -61,9 +63,7 @@ def _write_tokenizer(rows: RowMap, root: Path) -> None:
     for name in ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"):
         if rows.new.path.with_name(name).is_file():
             shutil.copyfile(rows.new.path.with_name(name), root / name)
-    inherited = {
-        key: rows.old.config[key] for key in ("model_max_length", "processor_class") if key in rows.old.config
-    }
+    inherited = {key: rows.old.config[key] for key in _INHERITED if key in rows.old.config}
     path = root / "tokenizer_config.json"
     config = read_json(path) if path.is_file() else {}
     if config.get("model_max_length", math.inf) < inherited.get("model_max_length", 0):
@@ -93,7 +93,7 @@ def write_tuned(model: Checkpoint, ids: list[int], tuned: Mapping[str, np.ndarra
 
 def _rows(base: Checkpoint, tensor: Tensor, rows: RowMap) -> Iterator[np.ndarray]:
     """A static model averages its rows, each times a weight, so the sum of the pieces keeps the direction."""
-    stored, static = tensor.stored(), base.kind == STATIC
+    stored = tensor.stored()
     weights = next((x.to_floats(x.stored()) for x in base.by_token if x.name == "weights"), np.ones(len(stored)))
     if tensor.name == "weights":
         fresh = np.ones(len(rows.pieces))
@@ -103,11 +103,12 @@ def _rows(base: Checkpoint, tensor: Tensor, rows: RowMap) -> Iterator[np.ndarray
             rows.pieces.values(),
             lambda ids: (tensor.to_floats(stored[ids]).T * weights[ids]).T,
             min(len(rows.old.tokens), rows.held),
-            summed=static,
+            summed=base.kind == STATIC,
         )
     places = np.cumsum(rows.source < 0) - 1
     for first in range(0, len(rows.source), _BLOCK_ROWS):
-        source = rows.source[part := slice(first, first + _BLOCK_ROWS)]
+        part = slice(first, first + _BLOCK_ROWS)
+        source = rows.source[part]
         block = np.array(stored[source])
         block[source < 0] = tensor.to_stored(fresh[places[part][source < 0]])
         yield block
@@ -133,7 +134,8 @@ def _renumbered(settings: dict[str, Any], rows: RowMap) -> dict[str, Any]:
         elif key in _SIZE_KEYS and value == rows.held:
             result[key] = len(rows.source)
         elif key.endswith(ID_KEYS) and isinstance(value, list):
-            result[key] = [new for item in value if (new := _new_ids(item, rows)) is not None]
+            ids = (_new_ids(item, rows) for item in value)
+            result[key] = [new for new in ids if new is not None]
         elif key.endswith(ID_KEYS) and isinstance(value, int) and value >= 0:
             role = key.removesuffix("_token_id")
             named = role in rows.new.roles and rows.old.roles.get(role) == value

@@ -30,15 +30,14 @@ class Graph(torch.nn.Module):
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.checkpoint = checkpoint
-        has_head = "For" in checkpoint.architecture and not (
-            checkpoint.modules and checkpoint.kind == kinds.ENCODER
-        )
-        self.model = pretrained(checkpoint, has_head).float()
+        is_sentence_encoder = bool(checkpoint.modules) and checkpoint.kind == kinds.ENCODER
+        self.gives_vectors = is_sentence_encoder or "For" not in checkpoint.architecture
+        self.model = pretrained(checkpoint, with_head=not self.gives_vectors).float()
         with loading(checkpoint):
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.root, trust_remote_code=False)
         self.inputs = list(self.tokenizer("a").keys())
         heads = ["start_logits", "end_logits"] if checkpoint.kind == kinds.READER else ["logits"]
-        self.outputs = heads if has_head else ["last_hidden_state"]
+        self.outputs = ["last_hidden_state"] if self.gives_vectors else heads
         self.eval()
 
     def forward(self, *given: torch.Tensor) -> tuple[torch.Tensor, ...]:
@@ -85,16 +84,11 @@ class Graph(torch.nn.Module):
                 progress.update(len(mask))
         return [float(np.concatenate(found).mean()) for found in results]
 
-    @property
-    def gives_vectors(self) -> bool:
-        return self.outputs == ["last_hidden_state"]
-
     def _alike(self, wanted: torch.Tensor, found: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         if self.gives_vectors:
-            return (
-                pooled(wanted, mask, self.checkpoint.pooling) * pooled(found, mask, self.checkpoint.pooling)
-            ).sum(1)
-        if wanted.shape[1:] == (1,):  # scores, of which the best in each few must be the same
+            pooling = self.checkpoint.pooling
+            return (pooled(wanted, mask, pooling) * pooled(found, mask, pooling)).sum(1)
+        if wanted.shape[1:] == (1,):  # a reranker's scores: each query must keep its best candidate
             groups = zip(wanted.split(_CANDIDATES), found.split(_CANDIDATES), strict=True)
             return torch.tensor([bool(ours.argmax() == theirs.argmax()) for ours, theirs in groups])
         same = wanted.argmax(-1) == found.argmax(-1)

@@ -43,9 +43,11 @@ def check_format(model: Checkpoint, format: str) -> None:
     if format not in FORMATS:
         raise InputError(f"A model folder is written as gguf or onnx, and {format} holds only a tokenizer.")
     model.check_supported()
-    (converter.check_convertible if format == "gguf" else to_onnx.check_exportable)(model)
     if format == "gguf":
+        converter.check_convertible(model)
         target_for(model.tokenizer, format)
+    else:
+        to_onnx.check_exportable(model)
 
 
 def export_model(
@@ -62,9 +64,8 @@ def export_model(
     if out.resolve() == model.folder:
         raise InputError(f"{out} is the model's own folder. Choose another --out.")
     check_kind(out, to_onnx.SIDECAR)
-    check_replaceable(
-        out, [to_onnx.FULL, to_onnx.SMALL, "README.md", *model.files_but_weights()], [model.folder, data]
-    )
+    names = [to_onnx.FULL, to_onnx.SMALL, "README.md", *model.files_but_weights()]
+    check_replaceable(out, names, [model.folder, data])
     lines = _lines(model, read_check_texts(data))
     with publishing(out) as output:
         return to_onnx.write_onnx(model, output.folder(), lines)

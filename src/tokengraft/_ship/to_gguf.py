@@ -21,10 +21,6 @@ from tokengraft._tokenizer.chat import rendered_chat, turn_end
 _PROGRAM = "llama-simple"
 _QUESTION, _TOKENS = "What is the capital of France?", 8
 _TIE = 0.25  # in logits: rounding may put a token first that is this close to the best
-_DIFFERS = (
-    "llama.cpp does not write what transformers does, so nothing was written. After {} it wrote {} in place of "
-    "{}. Is llama.cpp up to date?"
-)
 
 
 class GgufModel(Gguf):
@@ -73,29 +69,30 @@ class GgufModel(Gguf):
         same = total = 0
         for prompt in (question, f"A {vocabulary_texts(loaded)[-1].strip()}".replace("\0", "")):
             ids = loaded.tokenizer.encode(prompt).ids
-            rest = (
-                _generated(path, prompt).partition(b"".join(map(self._spelled, ids[-3:])))[2].removesuffix(b"\n")
-            )
+            prompt_end = b"".join(map(self._spelled, ids[-3:]))
+            rest = _generated(path, prompt).partition(prompt_end)[2].removesuffix(b"\n")
             for _ in range(_TOKENS):
                 with torch.inference_mode():
                     best = network.forward(network.padded([ids]))[0, -1, : len(loaded.tokens)].topk(20)
                 close = best.indices[best.values >= best.values[0] - _TIE].tolist()
-                fits = (
-                    id for id in close if (not rest if id in self.stops else rest.startswith(self._spelled(id)))
-                )
-                if (chosen := next(fits, None)) is None:
-                    texts = (
-                        loaded.tokenizer.decode(ids)[-60:],
-                        rest.decode(errors="replace"),
-                        loaded.tokens[close[0]],
+                chosen = next((id for id in close if self._opens(id, rest)), None)
+                if chosen is None:
+                    before, written = loaded.tokenizer.decode(ids)[-60:], rest.decode(errors="replace")
+                    raise RunError(
+                        "llama.cpp does not write what transformers does, so nothing was written. After "
+                        f"{shown(before)} it wrote {shown(written)} in place of {shown(loaded.tokens[close[0]])}. "
+                        "Is llama.cpp up to date?"
                     )
-                    raise RunError(_DIFFERS.format(*map(shown, texts)))
                 same, total = same + (chosen == close[0]), total + 1
                 if chosen in self.stops:
                     break
                 ids, rest = [*ids, chosen], rest.removeprefix(self._spelled(chosen))
         ties = "" if same == total else ", and the others are near ties"
         return f"Of its first {total} greedy tokens on two prompts, {same} are those of transformers{ties}."
+
+    def _opens(self, id: int, text: bytes) -> bool:
+        """Whether the text can start with this token. A stop token writes nothing."""
+        return not text if id in self.stops else text.startswith(self._spelled(id))
 
     def _spelled(self, id: int) -> bytes:
         return self.loaded.spelling.utf8(id, self.loaded.tokens[id])

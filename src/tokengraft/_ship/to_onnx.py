@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tokengraft._export import Report
 from tokengraft._model import checkpoint as kinds
-from tokengraft._model.card import HERE, rendered_card
+from tokengraft._model.card import HERE, TASKS, write_readme
 from tokengraft._model.checkpoint import Checkpoint
 from tokengraft._model.plan import check_extra
 from tokengraft._model.report import RECORD, Adaptation
 from tokengraft._support.errors import InputError, RunError, import_extra
-from tokengraft._support.files import FORMAT_VERSION, read_manifest, sha256_file, write_json, write_text
+from tokengraft._support.files import FORMAT_VERSION, read_manifest, sha256_file, write_json
 from tokengraft._support.output import unstaged
 from tokengraft._support.wording import counted
 
@@ -23,11 +23,7 @@ _REFUSALS = {
     kinds.ENCODER_DECODER: "an encoder-decoder. Export it with optimum-onnx",
     kinds.STATIC: "a static model, which model2vec runs with only numpy",
 }
-_TASKS = {
-    kinds.CLASSIFIER: "text-classification",
-    kinds.TAGGER: "token-classification",
-    kinds.READER: "question-answering",
-}
+_FOR_JAVASCRIPT = (kinds.CLASSIFIER, kinds.TAGGER, kinds.READER)  # their usage is shown in transformers.js
 
 
 def check_exportable(model: Checkpoint) -> None:
@@ -53,9 +49,8 @@ def write_onnx(model: Checkpoint, folder: Path, lines: list[str]) -> Report:
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     graph.write(*paths)
     agreements = graph.agreements(paths, sorted(lines, key=len))
-    figures = [
-        f"a mean cosine of {x:.4f}" if graph.gives_vectors else f"{x:.1%} of its answers" for x in agreements
-    ]
+    wording = "a mean cosine of {:.4f}" if graph.gives_vectors else "{:.1%} of its answers"
+    figures = list(map(wording.format, agreements))
     if agreements[0] < _LEAST_FULL:
         raise RunError(f"In onnxruntime the export keeps only {figures[0]}, so nothing was written.")
     sizes = [sum(part.stat().st_size for part in path.parent.glob(f"{path.name}*")) / 1e6 for path in paths]
@@ -77,12 +72,12 @@ def write_onnx(model: Checkpoint, folder: Path, lines: list[str]) -> Report:
 
 
 def usage(model: Checkpoint, folder: str) -> str:
-    if task := _TASKS.get(model.kind):
+    if model.kind in _FOR_JAVASCRIPT:
         return (
             'import { pipeline } from "@huggingface/transformers";\n\n'
-            f'const model = await pipeline("{task}", {folder!r}, {{ dtype: "q8" }});'
+            f'const model = await pipeline("{TASKS[model.kind]}", {folder!r}, {{ dtype: "q8" }});'
         )
-    name = {kinds.RERANKER: "CrossEncoder", kinds.SPARSE: "SparseEncoder"}.get(model.kind, "SentenceTransformer")
+    name = kinds.LIBRARY_CLASSES.get(model.kind, "SentenceTransformer")
     call = f"{name}({folder!r}, backend='onnx', model_kwargs={{'file_name': {SMALL!r}}})"
     return f"from sentence_transformers import {name}\n\nmodel = {call}"
 
@@ -91,7 +86,8 @@ def _write_card(model: Checkpoint, folder: Path, findings: list[str]) -> None:
     """An adapted model's card names the model that it came from."""
     record = read_manifest(model.folder / RECORD) if (model.folder / RECORD).is_file() else {}
     base = model.repository or (record.get("model") if record.get("model") != "base" else None)
-    card = rendered_card(
+    write_readme(
+        folder,
         Path(__file__).with_name("onnx.md.jinja"),
         model,
         [row["language"] for row in record.get("languages", ())],
@@ -99,7 +95,6 @@ def _write_card(model: Checkpoint, folder: Path, findings: list[str]) -> None:
         origin=base,
         adapted=Adaptation(folder, record) if record else None,
         findings=findings,
-        language="js" if model.kind in _TASKS else "python",
+        language="js" if model.kind in _FOR_JAVASCRIPT else "python",
         usage=usage(model, HERE),
     )
-    write_text(folder / "README.md", card)

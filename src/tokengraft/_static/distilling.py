@@ -9,7 +9,7 @@ import numpy as np
 import regex
 
 from tokengraft._model import checkpoint as kinds
-from tokengraft._model.card import HERE, rendered_card
+from tokengraft._model.card import HERE, write_readme
 from tokengraft._model.checkpoint import Checkpoint, open_checkpoint
 from tokengraft._model.plan import check_extra
 from tokengraft._params import Params
@@ -18,7 +18,7 @@ from tokengraft._static.folder import StaticModel
 from tokengraft._static.report import RECORD, Distillation
 from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import FORMAT_VERSION, fingerprint, sha256_file, write_json, write_text
+from tokengraft._support.files import FORMAT_VERSION, fingerprint, sha256_file, write_json
 from tokengraft._support.output import unstaged
 from tokengraft._support.progress import say, working
 from tokengraft._tokenizer import LoadedTokenizer
@@ -27,12 +27,12 @@ from tokengraft._tokenizer.search import Pairs, nearest
 
 _TOKENS_PER_LANGUAGE, _FEWEST_TOKENS, _MOST_TOKENS = 200_000, 600_000, 2_000_000  # that the teacher reads
 _TEMPLATE = Path(__file__).with_name("static.md.jinja")
-_STATED = {
+_FRONT_MATTER = {
     "library_name": "model2vec",
     "pipeline_tag": "sentence-similarity",
     "tags": ["sentence-transformers", "static-embeddings", "tokengraft"],
 }
-_EVENED_ON = 20_000  # lines
+_WHITENING_LINES = 20_000
 _TIMED_LINES = 200
 _NEIGHBOUR_LINES, _NEIGHBOUR_LANGUAGES = (3, 4, 6, 8, 9, 11), 6  # of the sample, whose longest words are shown
 
@@ -96,8 +96,8 @@ def distill(job: Job, folder: Path) -> Distillation:
     start = rows.first_rows(alone.means, read.sums, read.counts, read.vectors, used, params.dimensions)
     taught, lines = (encode(tokenizer, own).lines() for own in (chosen.taught, chosen.lines))
     model = StaticModel(tokenizer, fit(start, weights, taught, lines, params.seed))
-    vectors = model.vectors(chosen.lines[:: len(chosen.lines) // _EVENED_ON + 1])
-    model = StaticModel(tokenizer, rows.evened(model.rows, vectors))
+    vectors = model.vectors(chosen.lines[:: len(chosen.lines) // _WHITENING_LINES + 1])
+    model = StaticModel(tokenizer, rows.whitened(model.rows, vectors))
     model.write(folder)
 
     record = {
@@ -116,8 +116,7 @@ def distill(job: Job, folder: Path) -> Distillation:
     }
     write_json(folder / RECORD, record)
     result = Distillation(unstaged(folder), record)
-    card = rendered_card(_TEMPLATE, job.teacher, list(job.text), _STATED, result=result, here=HERE)
-    write_text(folder / "README.md", card)
+    write_readme(folder, _TEMPLATE, job.teacher, list(job.text), _FRONT_MATTER, result=result, here=HERE)
     return result
 
 
@@ -128,7 +127,8 @@ def _shares(tokenizer: LoadedTokenizer, documents: list[str]) -> np.ndarray:
 
 def _measure(job: Job, model: StaticModel, weights: np.ndarray, teacher_key: list[Any]) -> list[dict[str, Any]]:
     tasks, (size, width) = figures.tasks_of(job.lines, job.pairs), model.rows.shape
-    timed = [line for lines in job.sample.values() for line in lines] * _TIMED_LINES
+    sample = [line for lines in job.sample.values() for line in lines]
+    timed = (sample * _TIMED_LINES)[: 20 * _TIMED_LINES]
     noise = rows.unit(np.random.default_rng(0).standard_normal((size, width), np.float32)) * weights[:, None]
     prefixes = {f"Its first {part} dimensions": model.rows[:, :part] for part in (width // 2, width // 4) if part}
     found = []
@@ -137,8 +137,8 @@ def _measure(job: Job, model: StaticModel, weights: np.ndarray, teacher_key: lis
             scores = figures.scores(tasks, figures.by_vectors(StaticModel(job.tokenizer, matrix).vectors))
             found.append({"name": name, "scores": scores, "megabytes": matrix.nbytes / 1e6})
         started = time.perf_counter()
-        model.vectors(timed[: 20 * _TIMED_LINES])
-        found[0]["lines_per_second"] = len(timed[: 20 * _TIMED_LINES]) / (time.perf_counter() - started)
+        model.vectors(timed)
+        found[0]["lines_per_second"] = len(timed) / (time.perf_counter() - started)
         overlap = figures.scores(tasks, figures.by_overlap(job.tokenizer))
     inputs = {"teacher": teacher_key, "texts": fingerprint([job.lines, job.pairs, job.sample])}
     teacher = job.cache.get("teacher-scores", inputs, lambda _: _measure_teacher(job, tasks, timed)).facts
@@ -163,7 +163,7 @@ def _measure_teacher(job: Job, tasks: list[figures.Task], timed: list[str]) -> d
     return {
         "name": report.TEACHER,
         "scores": figures.scores(tasks, search),
-        "megabytes": sum(path.stat().st_size for path in job.teacher.shards) / 1e6,
+        "megabytes": job.teacher.size / 1e6,
         "lines_per_second": _TIMED_LINES / (time.perf_counter() - started),
     }
 

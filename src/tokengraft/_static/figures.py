@@ -25,8 +25,8 @@ class Task:
 
 def tasks_of(lines: dict[str, list[str]], pairs: dict[str, Pairs]) -> list[Task]:
     """`lines` are parallel. Other languages are asked of English, or else of the first language."""
-    tasks, pairs = [], {language: own[:: _step(len(own), len(pairs))] for language, own in pairs.items()}
-    tasks += [Task("retrieval", language, Questions.of(own)) for language, own in pairs.items()]
+    pairs = {language: own[:: _step(len(own), len(pairs))] for language, own in pairs.items()}
+    tasks = [Task("retrieval", language, Questions.of(own)) for language, own in pairs.items()]
     pivot, *others = pivot_first(parallel_languages({x: [pair[1] for pair in own] for x, own in pairs.items()}))
     for language in others:
         crossed = [(own[0], theirs[1]) for own, theirs in zip(pairs[language], pairs[pivot], strict=True)]

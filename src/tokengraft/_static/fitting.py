@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from tokengraft._static.rows import Start
-from tokengraft._support.progress import bar
+from tokengraft._support.progress import counting
 
 _EPOCHS, _BATCH, _RATE = 3, 512, 0.1
 _TEACHER_TEMPERATURE, _FRAGMENT_TEMPERATURE = 0.1, 0.07
@@ -29,24 +29,22 @@ def fit(
     stream = np.concatenate([*lines, *texts])
     parts = -(-len(texts) // _BATCH)
     batches = [batch for _ in range(_EPOCHS) for batch in np.array_split(random.permutation(len(texts)), parts)]
-    with bar("Fitting the rows", len(batches), "step") as progress:
-        for step, batch in enumerate(batches):
-            first = random.integers(max(len(lines) - _LINES, 1))
-            wholes = lines[first : first + _LINES]
-            bags = [*(texts[place] for place in batch), *wholes, *(_fragment(x, stream, random) for x in wholes)]
-            ids, places = torch.tensor(np.concatenate(bags), dtype=torch.long).unique(return_inverse=True)
-            own = [rows[ids].requires_grad_(), logs[ids].requires_grad_()]
-            offsets = torch.tensor(np.cumsum([0, *map(len, bags[:-1])]))
-            vectors = functional.normalize(functional.embedding_bag(places, own[0] * own[1].exp(), offsets))
-            taught, whole, fragment = vectors.split([len(batch), len(wholes), len(wholes)])
-            loss = _contrast(taught, targets[batch], _TEACHER_TEMPERATURE)
-            loss = loss + _contrast(fragment, whole, _FRAGMENT_TEMPERATURE)
-            rate = _RATE * min(1, 2 * (1 - step / len(batches)))
-            updates = zip((rows, logs), torch.autograd.grad(loss, own), squares, strict=True)
-            for (values, gradient, summed), damping in zip(updates, (_ROW_DAMPING, _WEIGHT_DAMPING), strict=True):
-                summed[ids] += gradient.square().sum(1, keepdim=True)
-                values[ids] -= rate * gradient / (summed[ids] + damping).sqrt()
-            progress.update()
+    for step, batch in enumerate(counting(batches, "Fitting the rows", "step")):
+        first = random.integers(max(len(lines) - _LINES, 1))
+        wholes = lines[first : first + _LINES]
+        bags = [*(texts[place] for place in batch), *wholes, *(_fragment(x, stream, random) for x in wholes)]
+        ids, places = torch.tensor(np.concatenate(bags), dtype=torch.long).unique(return_inverse=True)
+        own = [rows[ids].requires_grad_(), logs[ids].requires_grad_()]
+        offsets = torch.tensor(np.cumsum([0, *map(len, bags[:-1])]))
+        vectors = functional.normalize(functional.embedding_bag(places, own[0] * own[1].exp(), offsets))
+        taught, whole, fragment = vectors.split([len(batch), len(wholes), len(wholes)])
+        loss = _contrast(taught, targets[batch], _TEACHER_TEMPERATURE)
+        loss = loss + _contrast(fragment, whole, _FRAGMENT_TEMPERATURE)
+        rate = _RATE * min(1, 2 * (1 - step / len(batches)))
+        updates = zip((rows, logs), torch.autograd.grad(loss, own), squares, strict=True)
+        for (values, gradient, summed), damping in zip(updates, (_ROW_DAMPING, _WEIGHT_DAMPING), strict=True):
+            summed[ids] += gradient.square().sum(1, keepdim=True)
+            values[ids] -= rate * gradient / (summed[ids] + damping).sqrt()
     return (rows * logs.exp()).numpy()
 
 

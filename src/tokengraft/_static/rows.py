@@ -43,7 +43,7 @@ def first_rows(
     return Start(unit(states @ projection), unit((targets - targets.mean(0)) @ projection))
 
 
-def evened(rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def whitened(rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """Damp the directions that these texts' vectors share most. The axes stay, so a prefix is still a vector."""
     variances, axes = _principal(vectors)
     return rows @ (axes * (variances / variances.mean()) ** -_LAST_WHITENING @ axes.T)

@@ -48,14 +48,11 @@ def choose(languages: dict[str, Language], teacher: LoadedTokenizer, budget: int
         available += len(language.words or phrases)
     mixed = list(dict.fromkeys(text for row in zip_longest(*taught) for text in row if text))
     if min(available, len(mixed)) < _FEWEST_TEXTS:
-        raise InputError(
-            f"Distilling needs at least {_FEWEST_TEXTS:,} different phrases or words, and "
-            + (
-                f"the text has {available:,}. Give more with --data: a few thousand lines of each language."
-                if available < _FEWEST_TEXTS
-                else f"teacher_tokens={budget} has room for {len(mixed):,}. Raise it."
-            )
-        )
+        if available < _FEWEST_TEXTS:
+            cause = f"the text has {available:,}. Give more with --data: a few thousand lines of each language."
+        else:
+            cause = f"teacher_tokens={budget} has room for {len(mixed):,}. Raise it."
+        raise InputError(f"Distilling needs at least {_FEWEST_TEXTS:,} different phrases or words, and {cause}")
     return Texts(mixed, lines)
 
 
