@@ -45,8 +45,8 @@ class NextToken(torch.nn.Module):
         matrix, head = student.model.get_input_embeddings().weight, student.model.get_output_embeddings()
         self.input = NewRows(matrix, rows.pieces)
         self.output = self.input if head.weight is matrix else NewRows(head.weight, rows.pieces)
-        self.weight = head.weight
-        self.bias = matrix.new_zeros(len(matrix)).float() if head.bias is None else head.bias.float()
+        self.weight = head.weight.detach()  # as a Parameter, it would be saved with the progress
+        self.bias = matrix.new_zeros(len(matrix)).float() if head.bias is None else head.bias.detach().float()
         self.ids = torch.tensor(list(rows.pieces), dtype=torch.long, device=student.device)
         self.base = write_base_text(teacher, rows, known, lines=min(max(sum(text.tokens) // 1000, 16), 192))
         starts = self.base.next_is_new >= 0
