@@ -23,6 +23,19 @@ def rows_of(tokenizers, lines):
     return {(row["tokenizer"], row["language"]): row for row in rows}
 
 
+def test_cached_figures_belong_to_their_tokenizer_and_their_text(tmp_path):
+    tokenizers = [saved(x, tmp_path) for x in (spelling_wordpiece(["en"]), spelling_wordpiece(["en"], ["the"]))]
+    texts = [{"en": ["the cat", "a dog"]}, {"en": ["the cat a", "dog"]}, {"de": ["the cat", "a dog"]}]
+    shared = Cache(tmp_path / "shared")
+    for number, (tokenizer, lines) in enumerate(2 * [(x, y) for x in tokenizers for y in texts]):
+        caches = (shared, Cache(tmp_path / f"empty{number}"))
+        cached, fresh = (
+            metric_rows(measure_all({"x": tokenizer}, EvaluationText(lines), each)) for each in caches
+        )
+        assert str(cached) == str(fresh)
+    assert shared.computed.count("reading") == 6
+
+
 def test_every_figure_matches_a_line_by_line_count(tmp_path):
     lines = sample_for(["en", "de", "ru", "th", "kk"])
     core = saved(spelling_wordpiece(["en"]), tmp_path)

@@ -75,7 +75,8 @@ def recover(path: Path) -> None:
         with suppress(OSError):
             folders.append(Path(os.fsdecode(pending.read_bytes())))
     for home in folders:
-        if os.path.exists(home / _JOURNAL):
+        # A journal within a staging folder belongs to a writer that is still at work, or to work that is lost.
+        if os.path.exists(home / _JOURNAL) and STAGING not in home.parts:
             with _locked(home, _RECOVERY_SECONDS):
                 _finish(home)
 

@@ -1,4 +1,7 @@
-"""What commit 4c44af5 stored must open whole. Its text is model-written. Never regenerate the folder."""
+"""Stored runs must open whole: format 1 as commit 4c44af5 wrote it, and format 2. Never regenerate their folders.
+
+The text in them is model-written.
+"""
 
 import json
 import shutil
@@ -15,9 +18,9 @@ from tokengraft.notebook import open_run
 RUNS = ["edited", "llm", "extended", "trimmed"]
 
 
-@pytest.fixture
-def stored(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("format-1-second-release"), tmp_path / "stored")
+@pytest.fixture(params=["format-1-second-release", "format-2"])
+def stored(request, tmp_path):
+    return shutil.copytree(Path(__file__).with_name(request.param), tmp_path / "stored")
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -44,6 +47,7 @@ def test_a_changed_parameter_rebuilds_only_what_reads_it(stored):
     assert snapshot(stored / "edited" / "core") == core
 
 
+@pytest.mark.parametrize("stored", ["format-1-second-release"], indirect=True)
 def test_a_run_whose_tokenizer_was_behind_its_parameters_is_still_behind(stored):
     with pytest.raises(tokengraft.RunError, match="FAILED"):
         tokengraft.verify(stored / "behind")
