@@ -28,3 +28,8 @@ def sample_for(languages: Iterable[str]) -> dict[str, list[str]]:
     return {
         code: by_base[base_language(code)] for code in sorted(set(languages)) if base_language(code) in by_base
     }
+
+
+def examples_for(languages: Iterable[str]) -> dict[str, list[str]]:
+    """The same, or the English sample if it has none of them."""
+    return sample_for(languages) or sample_for(["en"])

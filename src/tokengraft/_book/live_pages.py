@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tokengraft._analysis.analysis import CORE, MERGED
-from tokengraft._analysis.bundled import sample_for
+from tokengraft._analysis.bundled import examples_for, sample_for
 from tokengraft._book.downloads import Site
 from tokengraft._runs import tables
 from tokengraft._static.folder import StaticModel
@@ -37,7 +37,7 @@ def write_data(site: Site) -> None:
 
 def _search(model: StaticModel, languages: list[str]) -> dict[str, Any]:
     """Each row is in int8, with a scale of its own."""
-    sample = sample_for(languages) or sample_for(["en"])
+    sample = examples_for(languages)
     scales = np.abs(model.rows).max(1, keepdims=True) / 127
     matrix = np.rint(model.rows / scales.clip(1e-12)).astype(np.int8)
     return {

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 from tokengraft._corpus.origins import HubDataset
 from tokengraft._corpus.readers.arrow_files import arrow_rows, columns_of
-from tokengraft._corpus.readers.columns import Wanted, listed
+from tokengraft._corpus.readers.columns import Wanted, name_list
 from tokengraft._corpus.readers.rows import Rows
 from tokengraft._corpus.stored import STEP, cache_inputs, write_source
 from tokengraft._params.values import as_label
@@ -174,7 +174,7 @@ def _stream(source: HubDataset, commit: str, origin: dict[str, str], folder: Pat
         builder.config.keep_default_na = False
     splits = builder.as_streaming_dataset()
     if source.split not in splits:
-        raise InputError(f"{source.where} has no split {source.split!r}. It has {listed(list(splits))}.")
+        raise InputError(f"{source.where} has no split {source.split!r}. It has {name_list(list(splits))}.")
     tables = splits[source.split].with_format("arrow").iter(_BATCH_ROWS)
     if (first := next(tables, None)) is not None:
         columns = columns_of(first.schema, Wanted(source.column, turns=source.turns), source.where)

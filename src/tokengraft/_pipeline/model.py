@@ -35,7 +35,7 @@ def adapt_into(subject: Subject, folder: Path) -> Adaptation:
     subject.check_output(folder, model, RECORD, files)
     served = [*subject.languages, *params.keep_languages, *filter(None, [params.core_language])]
     text = _held_out(subject, served)
-    known = bundled.sample_for(fidelity.served_languages(model.tokenizer) or ["en"])
+    known = bundled.examples_for(fidelity.served_languages(model.tokenizer))
     new = set(map(base_language, subject.languages))
     known = {code: lines for code, lines in known.items() if base_language(code) not in new} or known
     job = adapting.Job(
@@ -46,7 +46,7 @@ def adapt_into(subject: Subject, folder: Path) -> Adaptation:
         lines={language: text.lines[language] for language in evaluation.in_focus(text, served)},
         origin=public_origin(text.origin),
         pairs=evaluation.retrieval_pairs(params),
-        sample=bundled.sample_for(served) or bundled.sample_for(["en"]),
+        sample=bundled.examples_for(served),
         known=[line for lines in zip(*known.values(), strict=False) for line in lines],
         documents=lambda tokens: _documents(subject, tokens, {x for held in text.lines.values() for x in held}),
         words=lambda: _words(model, subject.languages),

@@ -31,7 +31,7 @@ def distill_into(subject: Subject, folder: Path) -> Distillation:
     if not subject.sources:
         raise InputError("Distilling needs text, and this tokenizer has none. Give some with --data.")
     languages = evaluation.languages_of(subject.inputs.corpus)
-    sample = bundled.sample_for(languages) or bundled.sample_for(["en"])
+    sample = bundled.examples_for(languages)
     given = evaluation.given_text(params.eval_data, params) if params.eval_data else EvaluationText({})
     lines = {code: given.lines[code] for code in evaluation.in_focus(given, languages) if code in given.parallel}
     pairs, bases = evaluation.retrieval_pairs(params), set(map(base_language, languages))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokengraft._analysis.bundled import sample_for
+from tokengraft._analysis.bundled import examples_for
 from tokengraft._analysis.fidelity import served_languages
 from tokengraft._export import Report
 from tokengraft._export.exporting import publish, read_check_texts, target_for, write_checked
@@ -94,6 +94,6 @@ def ship(model: Checkpoint, formats: list[str], folder: Path, texts: list[str]) 
 def _lines(model: Checkpoint, texts: list[str]) -> list[str]:
     """Those that are given, or else the bundled sample in the languages that the model serves."""
     if not texts:
-        sample = sample_for(served_languages(model.tokenizer) or ["en"])
+        sample = examples_for(served_languages(model.tokenizer))
         texts = [line for lines in sample.values() for line in lines]
     return [text[:_MOST_CHARACTERS] for text in texts[:: len(texts) // _MOST_LINES + 1]]

@@ -20,7 +20,7 @@ from tokengraft._steps.counting import Counts, by_language
 from tokengraft._steps.evaluation import held_out_lines
 from tokengraft._steps.inputs import Inputs
 from tokengraft._steps.listed_words import drawn_lines, listed_words
-from tokengraft._steps.trimming import kept_tokens, removal_order
+from tokengraft._steps.trimming import kept_tokens, ranked_tokens
 from tokengraft._steps.weighting import dev_text
 from tokengraft._support.errors import RunError
 from tokengraft._support.files import fingerprint, remove, write_json
@@ -49,7 +49,7 @@ def trimmed_core(inputs: Inputs, counts: Counts) -> Vocabulary:
     params, base, model = inputs.params, inputs.blueprint.base, BaseModel(inputs.params)
     assert base and params.keep_tokens
     facts = _search(inputs, counts, base, model) if params.keep_tokens == "auto" else {"size": params.keep_tokens}
-    kept = kept_tokens(base, removal_order(inputs, counts, model), facts["size"])
+    kept = kept_tokens(base, ranked_tokens(inputs, counts, model), facts["size"])
     has_rows = params.rank_by == "model" and model.weights and model.weights.kind != LANGUAGE_MODEL
     ranked_by = "language" if params.rank_by == "model" and not has_rows else params.rank_by
     core = with_facts(unmerged(kept), trimming=facts | {"ranked_by": ranked_by})
@@ -60,7 +60,7 @@ def trimmed_core(inputs: Inputs, counts: Counts) -> Vocabulary:
 def _search(inputs: Inputs, counts: Counts, base: LoadedTokenizer, model: BaseModel) -> dict[str, Any]:
     languages = sorted({source.language for source in counts.sources})
     held = {**held_out_lines(inputs.corpus, _LINES), **dev_text(inputs.params, inputs.corpus, languages)}
-    order = removal_order(inputs, counts, model, held)
+    order = ranked_tokens(inputs, counts, model, held)
     judge = model.weights if plan.has_extra() else None
 
     def build(_: Path) -> dict[str, Any]:

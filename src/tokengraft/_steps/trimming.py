@@ -40,7 +40,7 @@ def kept_tokens(base: LoadedTokenizer, order: Sequence[str], size: int) -> list[
     return [token for token in base.tokens if token not in gone]
 
 
-def removal_order(
+def ranked_tokens(
     inputs: Inputs, counts: Counts, model: BaseModel, held_out: Mapping[str, Sequence[str]] | None = None
 ) -> list[str]:
     """`held_out` are lines of the training text, or of `dev_data`, whose words must not count."""

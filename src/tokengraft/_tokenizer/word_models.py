@@ -14,7 +14,7 @@ from tokengraft._text.trie import MISSING, Trie, build_table, build_trie, child,
 from tokengraft._tokenizer.rows import Rows
 
 DECLINED = MISSING
-MAX_WORD_BYTES = 2**14  # our BPE takes time quadratic in a word's length
+LONGEST_WORD = 2**14  # our BPE takes time quadratic in a word's length
 _UNKNOWN_PENALTY = 10.0  # below the lowest score, as in SentencePiece
 _NO_MERGE = 2**62
 _ID_BITS, _PLACE_BITS = 24, 15  # a merge is rank << 39 | place << 24 | id, so the lowest goes first
@@ -129,11 +129,11 @@ def _unigram(
 ) -> int:
     """Viterbi's search. It adds scores in the library's order and keeps the first of equals, so ties agree."""
     # By the byte at which a path ends: its score, its last token, and where that token starts.
-    best, last = np.zeros(MAX_WORD_BYTES + 1), np.empty(MAX_WORD_BYTES + 1, np.int64)
-    before, size = np.empty(MAX_WORD_BYTES + 1, np.int64), 0
+    best, last = np.zeros(LONGEST_WORD + 1), np.empty(LONGEST_WORD + 1, np.int64)
+    before, size = np.empty(LONGEST_WORD + 1, np.int64), 0
     for word in range(len(lengths)):
         origin, length, first = offsets[word], offsets[word + 1] - offsets[word], size
-        if length > MAX_WORD_BYTES:
+        if length > LONGEST_WORD:
             ids[size], size, length = DECLINED, size + 1, 0
         for at in range(1, length + 1):
             best[at] = -np.inf
@@ -189,7 +189,7 @@ def _spell(
     if at == end:
         return first
     token, stop = _token_of(whole, data, at, end), first
-    spelled = token == MISSING and end - at <= MAX_WORD_BYTES
+    spelled = token == MISSING and end - at <= LONGEST_WORD
     while spelled and at < end:
         point, following = character_at(data, at)
         for byte in range(at, following if letters[point] == MISSING else at + 1):

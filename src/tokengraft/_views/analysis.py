@@ -238,7 +238,7 @@ def side_by_side(analysis: Analysis, languages: list[str] | None = None, line: i
             _splits(analysis, language, shown)
     with display.quoting(False):
         display.note("These lines are from the bundled sample, which is model-written.")
-        for language, lines in (bundled.sample_for(languages) or bundled.sample_for(["en"])).items():
+        for language, lines in bundled.examples_for(languages).items():
             _splits(analysis, language, lines[0])
 
 

@@ -42,7 +42,7 @@ _NOT_TRIMMED = "This run does not set `keep_tokens`, so nothing is trimmed."
 def sample_lines(run: Run, most: int = 4) -> dict[str, str]:
     """One model-written sentence in a few of the run's languages, in as many scripts as they offer."""
     languages = [source.language for source in run.corpus().sources]
-    sample = bundled.sample_for(filter(None, [*languages, run.params.core_language])) or bundled.sample_for(["en"])
+    sample = bundled.examples_for(filter(None, [*languages, run.params.core_language]))
     preferred = ["hi", "ar", "ja", "de"]
 
     def rank(language: str) -> tuple[bool, int]:

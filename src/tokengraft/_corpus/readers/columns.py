@@ -66,13 +66,13 @@ def choose_columns(
     text = _text_column(names, textual, wanted, where)
     count = _named([name for name in names if name != text], COUNT_NAMES, where)
     if wanted.frequencies and count is None:
-        raise InputError(f"{where} has no column named count or frequency. Its columns are {listed(names)}.")
+        raise InputError(f"{where} has no column named count or frequency. Its columns are {name_list(names)}.")
     if wanted.frequencies or plain(text) in WORD_NAMES:
         return Columns(text, count, named=bool(wanted.column))
     if count and plain(count) != "n" and not wanted.column and (len(names) == 2 or plain(text) != "text"):
         raise InputError(
-            f"{where} may be a frequency list: its columns are {listed(names)}. If it is, rename {text[:60]!r} to "
-            "`word`. If it is running text, name that column with text_column."
+            f"{where} may be a frequency list: its columns are {name_list(names)}. If it is, rename "
+            f"{text[:60]!r} to `word`. If it is running text, name that column with text_column."
         )
     return Columns(text, named=bool(wanted.column))
 
@@ -85,7 +85,7 @@ def is_metadata(name: str) -> bool:
     return bool(_METADATA.fullmatch(plain(name)))
 
 
-def listed(names: Sequence[str]) -> str:
+def name_list(names: Sequence[str]) -> str:
     shown = ", ".join(f"{name[:60]!r}" for name in names[:30]) or "none"
     return shown + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")
 
@@ -138,7 +138,7 @@ def _text_column(names: Sequence[str], textual: Sequence[str], wanted: Wanted, w
             return found
         option = "language_column" if isinstance(wanted, Labels) else "text_column"
         raise NoColumn(
-            f"{where} has no column {wanted.column!r}. Its columns are {listed(names)}. Name one with {option}."
+            f"{where} has no column {wanted.column!r}. Its columns are {name_list(names)}. Name one with {option}."
         )
     if found := _named(names, ["text"], where):
         return found
@@ -150,14 +150,16 @@ def _text_column(names: Sequence[str], textual: Sequence[str], wanted: Wanted, w
     if [name for name in candidates if "." not in name] == ["content"]:  # beside objects that describe it
         return "content"
     problem = "Several columns could be the text" if candidates else "No column looks like text"
-    raise InputError(f"{where}: {problem}. Its columns are {listed(names)}. Name one: --set text_column=NAME")
+    raise InputError(f"{where}: {problem}. Its columns are {name_list(names)}. Name one: --set text_column=NAME")
 
 
 def _named(names: Sequence[str], choices: Iterable[str], where: str) -> str | None:
     for choice in choices:
         found = [name for name in names if plain(name) == choice]
         if len(found) > 1:
-            raise InputError(f"{where} has several columns named {choice!r}: {listed(names)}. Rename all but one.")
+            raise InputError(
+                f"{where} has several columns named {choice!r}: {name_list(names)}. Rename all but one."
+            )
         if found:
             return found[0]
     return None

@@ -16,7 +16,7 @@ from tokengraft._corpus.readers.columns import (
     Columns,
     Wanted,
     choose_columns,
-    listed,
+    name_list,
     parse_count,
     plain,
 )
@@ -226,7 +226,7 @@ def _columns(path: Path, table: _Table, wanted: Wanted) -> Columns:
     if unnamed and not wanted.column and (prose or len(header) == 1):
         refuse_word_counts(path, sample)
         raise InputError(
-            f"{path} has no header that names the text: its first row is {listed(header)}. Add a header with "
+            f"{path} has no header that names the text: its first row is {name_list(header)}. Add a header with "
             "a column `text`, or name the column with text_column. Give plain lines the suffix .txt."
         )
     textual = [
