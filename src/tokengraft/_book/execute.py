@@ -4,7 +4,6 @@ import logging
 import re
 import sqlite3
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
@@ -45,9 +44,7 @@ def read_notebook(path: Path) -> NotebookNode:
         raise InputError(f"{path} is not a notebook that Jupyter can open. Mend it or move it away.") from error
 
 
-def execute(
-    paths: list[Path], parameters: dict[str, Any], environment: dict[str, str], after_first: Callable[[], None]
-) -> dict[str, NotebookNode]:
+def execute(paths: list[Path], parameters: dict[str, Any], environment: dict[str, str]) -> dict[str, NotebookNode]:
     """Run the notebooks in order, and return the executed copies by file name."""
     notebooks = {path.name: read_notebook(path) for path in paths}
 
@@ -61,8 +58,6 @@ def execute(
                     label, started = f"[{number}/{len(notebooks)}] {name}", time.monotonic()
                     executed[name] = _execute_one(name, notebook, parameters, kernel, label, draw)
                     say(f"{label}: {time.monotonic() - started:.0f} s")
-                    if number == 1:
-                        after_first()
             return executed
         finally:
             kernel.stop()

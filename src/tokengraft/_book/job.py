@@ -1,7 +1,7 @@
 """Executing notebooks in order, and staging the book that is made of them."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 
 from tokengraft._book.book import Book, new_book
 from tokengraft._book.execute import NotebookFailure, execute, save_signed
-from tokengraft._book.reading_ahead import read_ahead
+from tokengraft._book.reading_ahead import reading_ahead
 from tokengraft._book.site import add_report, add_run
 from tokengraft._params import Params
 from tokengraft._pipeline.stage import Stage
@@ -30,8 +30,8 @@ def make_book(run: RunFolder, notebooks: list[Path], output: Output) -> dict[str
     """Execute the notebooks, and stage their book. Returns the executed copies."""
     with new_book() as book:
         check_inputs(run.params)
-        # The first notebook needs every core, so reading ahead waits for it.
-        executed = _execute(notebooks, {}, output, after_first=lambda: read_ahead(run))
+        with reading_ahead(run):
+            executed = _execute(notebooks, {}, output)
         params = layout.saved_params(run.trained) or run.params  # a notebook may have recorded an edit
         add_run(book, replace(run, inputs=Inputs(params)), executed, output.folder("book"))
         _build(book, executed, output)
@@ -68,16 +68,11 @@ def check_ours(out: Path, notebooks: list[Path]) -> None:
         check_replaceable(out / folder, [path.name for path in notebooks])
 
 
-def _execute(
-    notebooks: list[Path],
-    parameters: dict[str, Any],
-    output: Output,
-    after_first: Callable[[], None] = lambda: None,
-) -> dict[str, NotebookNode]:
+def _execute(notebooks: list[Path], parameters: dict[str, Any], output: Output) -> dict[str, NotebookNode]:
     out = output.home
     environment = {layout.STAGING_VARIABLE: str(output.staging)}
     try:
-        return execute(notebooks, parameters | {"out": str(out)}, environment, after_first)
+        return execute(notebooks, parameters | {"out": str(out)}, environment)
     except NotebookFailure as failure:
         _keep_failed({failure.name: failure.notebook}, out)
         hint = f"The notebook as far as it ran is {out / 'failed' / failure.name}"

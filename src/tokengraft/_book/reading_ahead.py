@@ -1,27 +1,38 @@
 """Measuring for the analysis chapter while the chapters before it run, on the core that their kernel leaves."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from tokengraft._analysis.reading import reading_of
 from tokengraft._runs.folder import RunFolder
 from tokengraft._steps.evaluation import given_text
 from tokengraft._tokenizer import load_tokenizer
 
+_POLL_SECONDS = 0.05
 
-def read_ahead(run: RunFolder) -> None:
-    """Put the readings of the baselines and of the core into the cache, in the background.
+
+@contextmanager
+def reading_ahead(run: RunFolder) -> Iterator[None]:
+    """In the background, put the reading of each baseline, of the core and of the result into the cache.
 
     Where that fails or comes too late, the notebook does the work itself, and says what is wrong.
     """
-    params = run.params
-    core = params.base_tokenizer or run.trained / "core"
+    params, ended = run.params, threading.Event()
 
     def read() -> None:
         with suppress(Exception):
             text = given_text(str(params.eval_data), params)
-            for place in (*params.baselines, core):
-                reading_of(load_tokenizer(place), text, run.inputs.cache, workers=1)
+            for place in (*params.baselines, params.base_tokenizer or run.trained / "core", run.tokenizer_folder):
+                while isinstance(place, Path) and not place.is_dir() and not ended.wait(_POLL_SECONDS):
+                    pass  # until a notebook has written it
+                if not ended.is_set():
+                    reading_of(load_tokenizer(place), text, run.inputs.cache, workers=1)
 
     if params.eval_data:
         threading.Thread(target=read, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

@@ -13,6 +13,7 @@ from tokengraft._learn.fairness import Fairness
 from tokengraft._learn.longest_match import Matcher, Matches
 from tokengraft._learn.pool import Pool
 from tokengraft._support.progress import bar
+from tokengraft._text.words import lowest
 from tokengraft._tokenizer.vocabulary import Vocabulary, subset, with_facts
 
 # The share of the free ids that each round may exchange.
@@ -65,19 +66,7 @@ def _exchange(matcher: Matcher, texts: list[_Text], chosen: np.ndarray, fixed: n
 
     gains = savings()
     useful = np.flatnonzero(~chosen & (gains > 0))
-    added = useful[_lowest(-gains[useful], most)]
+    added = useful[lowest(-gains[useful], most)]
     chosen[added] = True
     latest_first = np.flatnonzero(chosen & ~fixed)[::-1]
-    chosen[latest_first[_lowest(savings()[latest_first], len(added))]] = False
-
-
-def _lowest(values: np.ndarray, count: int) -> np.ndarray:
-    """The places of the lowest values. Among equals, the earlier are taken.
-
-    >>> _lowest(np.array([5, 1, 5, 0, 5]), 3).tolist()
-    [1, 3, 0]
-    """
-    if not 0 < count < len(values):
-        return np.arange(min(count, len(values)))
-    last = np.partition(values, count - 1)[count - 1]
-    return np.append(np.flatnonzero(values < last), np.flatnonzero(values == last))[:count]
+    chosen[latest_first[lowest(savings()[latest_first], len(added))]] = False

@@ -14,6 +14,7 @@ from tokengraft._steps.evaluation import evaluation_text
 from tokengraft._steps.uses import uses_by_language
 from tokengraft._support.errors import InputError
 from tokengraft._support.progress import say
+from tokengraft._text.splitting import most_frequent
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -59,8 +60,8 @@ def word_counts(counts: Counts, top: int | None = None) -> DataFrame:
         return pd.DataFrame(columns=["source", "language", "word", "count"], dtype=str).astype({"count": np.int64})
     parts = []
     for source in counts.sources:
-        words = source.words()
-        words = words.take(np.argsort(-words.counts, kind="stable")[:top])
+        words = most_frequent(source.words(), top)
+        words = words.take(np.argsort(-words.counts, kind="stable"))
         columns = {"word": words.to_arrow().to_pandas(), "count": words.counts}
         parts.append(pd.DataFrame({"source": source.name, "language": source.language} | columns))
     return pd.concat(parts, ignore_index=True)

@@ -11,7 +11,7 @@ from tokengraft._text.by_step import LibraryCut, bert_steps, counting_steps
 from tokengraft._text.byte_level import token_bytes
 from tokengraft._text.profiles import BERT_SPLIT, SPACE_MARKS, WORD_START, TextProfile, steps_of
 from tokengraft._text.spans import Step, between_spaces
-from tokengraft._text.words import Words, WordTable
+from tokengraft._text.words import Words, WordTable, lowest
 
 # A SentencePiece-style tokenizer leaves a text whole, but its tokens never cross the start of a word.
 _MARKED_WORD = re.compile(f"{WORD_START}?[^{WORD_START}]+|{WORD_START}")
@@ -72,7 +72,7 @@ def most_frequent(words: Words, limit: int | None) -> Words:
     """At most `limit` words. Among equally rare words at the cut, those that came first stay."""
     if limit is None or len(words) <= limit:
         return words
-    return words.take(np.sort(np.argsort(-words.counts, kind="stable")[:limit]))
+    return words.take(np.sort(lowest(-words.counts, limit)))
 
 
 def add_up(parts: Iterable[Words], max_words: int | None = None) -> Words:

@@ -98,6 +98,18 @@ def enlarged(array: np.ndarray, length: int) -> np.ndarray:
     return larger
 
 
+def lowest(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the lowest values. Among equals, the earlier are taken.
+
+    >>> lowest(np.array([5, 1, 5, 0, 5]), 3).tolist()
+    [1, 3, 0]
+    """
+    if not 0 < count < len(values):
+        return np.arange(min(count, len(values)))
+    last = np.partition(values, count - 1)[count - 1]
+    return np.append(np.flatnonzero(values < last), np.flatnonzero(values == last))[:count]
+
+
 @lean_kernel
 def _block(data: np.ndarray, at: int, end: int) -> np.uint64:
     """The first eight bytes of data[at:end], or as many as there are, as a little-endian integer."""
