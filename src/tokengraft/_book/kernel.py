@@ -65,8 +65,8 @@ class Kernel:
         self.client.execute(
             f"from {__name__} import prepare_child; prepare_child({os.getpid()})\n"
             f"import os; os.chdir({os.getcwd()!r})\n"
-            # `reset` would search all of memory for cycles, which takes longer than a short notebook.
-            "__import__('gc').freeze(); get_ipython().reset(); __import__('gc').unfreeze()",
+            # `reset` searches memory for cycles. What survives is frozen, so that it is searched only once.
+            "get_ipython().reset(); __import__('gc').freeze()",
             silent=True,
         )
 

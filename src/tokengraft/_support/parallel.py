@@ -74,7 +74,7 @@ def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tup
 def _threads(workers: int) -> Iterator[_Pool]:
     pool = ThreadPoolExecutor(workers)
     try:
-        yield _Pool(pool.submit, lambda future: future.result(), lambda: workers + 1)
+        yield _Pool(pool.submit, lambda future: future.result(), lambda: workers + 2)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

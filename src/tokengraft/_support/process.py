@@ -25,7 +25,7 @@ def skip_needless_import() -> None:
 def skip_needless_work() -> None:
     skip_needless_import()
     # Imports and vocabularies make millions of objects and few cycles, so look for cycles less often.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)  # and not at all in the end
     sys.setswitchinterval(0.0005)  # a thread that returns from compiled code waits this long for the lock
 
