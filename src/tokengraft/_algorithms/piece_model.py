@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from itertools import filterfalse
 
 from tokengraft._algorithms.algorithm import Algorithm, DevText
 from tokengraft._learn.fairness import Fairness
@@ -71,8 +70,7 @@ class PieceModel(Algorithm):
         split = [x for x, count in found.items() if count and len(x) <= _LONGEST_SPLIT] if self._factor > 1 else []
         if required := dict.fromkeys(self.requiring(core).tokens, 0):
             found = required | found | required  # like letters, they come first and are always kept
-        known = {*found, *core.tokens} if split else set()
-        parts = tuple(filter(self.permits, filterfalse(known.__contains__, parts_of(split, prefix))))
+        parts = tuple(filter(self.permits, parts_of(split, prefix, [*found, *core.tokens]))) if split else ()
         for token in core.tokens:
             found.pop(token, None)
         counts = (*found.values(), *(PART,) * len(parts))

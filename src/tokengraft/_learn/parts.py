@@ -11,15 +11,18 @@ from tokengraft._text.words import Words, WordTable
 _BATCH_TOKENS = 2**14
 
 
-def parts_of(tokens: Sequence[str], prefix: str) -> list[str]:
+def parts_of(tokens: Sequence[str], prefix: str, known: Sequence[str] = ()) -> list[str]:
     """Each token's beginnings, its endings and its other form. Merging skips many of these, such as stems.
 
-    >>> parts_of(["walk"], "##")
-    ['wa', 'wal', 'walk', '##walk', '##alk', '##lk']
+    >>> parts_of(["walk"], "##", known=["wal"])
+    ['wa', 'walk', '##walk', '##alk', '##lk']
     """
     bare = Texts.from_texts([token.removeprefix(prefix) for token in tokens])
     marked = np.array([token.startswith(prefix) for token in tokens], np.int64)
     table, mark = WordTable(4 * len(tokens)), np.array(list(prefix.encode()), np.uint8)
+    listed = Texts.from_texts(known)
+    table.add(Words(listed.data, listed.offsets, np.zeros(len(listed), np.int64)))
+    first_new = len(table)
     for start in range(0, len(tokens), _BATCH_TOKENS):
         batch = slice(start, start + _BATCH_TOKENS)
         offsets = bare.offsets[start : batch.stop + 1]
@@ -28,7 +31,7 @@ def parts_of(tokens: Sequence[str], prefix: str) -> list[str]:
         ends = np.zeros(int(2 * sizes.sum()) + len(sizes) + 1, np.int64)
         count = _write_parts(np.require(bare.data, requirements="W"), offsets, marked[batch], mark, data, ends)
         table.add(Words(data, ends[: count + 1], np.zeros(count, np.int64)))
-    return table.words().texts()
+    return table.words().part(first_new, len(table)).texts()
 
 
 @lean_kernel
