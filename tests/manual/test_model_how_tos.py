@@ -83,7 +83,9 @@ def test_smollm2_gains_russian_and_chats_in_llama_cpp_and_ollama(shell, tmp_path
     write_text(tmp_path, ["ru"], 4000)
     shell(f"{train}\n{adapt} --set tune_tokens=20000")
     model = tmp_path / "runs" / "russian" / "model"
-    english, russian = json.loads((model / "adaptation.json").read_bytes())["languages"]
+    record = json.loads((model / "adaptation.json").read_bytes())
+    english, russian = record["languages"]
+    assert record["unspelled_rows"] == 0  # the bytes that SmolLM2 lacks call for no advice
     assert russian["tokens"] < 0.6 * russian["base_tokens"]
     assert russian["bits_per_byte"] < 1.3 * russian["base_bits_per_byte"]  # untuned, it is above 1.6
     assert english["bits_per_byte"] < 1.03 * english["base_bits_per_byte"]

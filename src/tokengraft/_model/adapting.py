@@ -140,7 +140,8 @@ def _tune(job: Job, rows: RowMap, result: Checkpoint, plan: Plan, text: snippets
 
         arrays, curve = tune(job.base, result, rows, text, job.known, plan.layers, progress)
         np.savez(entry / "tuned.npz", allow_pickle=False, **arrays)
-        return {"tokens": sum(text.tokens), "unseen_rows": int((text.seen == 0).sum()), "losses": curve}
+        unseen = (text.seen == 0) & ~rows.are_bytes
+        return {"tokens": sum(text.tokens), "unseen_rows": int(unseen.sum()), "losses": curve}
 
     entry = job.cache.get("tune", inputs, build)
     progress.unlink(missing_ok=True)
@@ -217,7 +218,7 @@ def _record(job: Job, rows: RowMap, result: Checkpoint) -> dict[str, Any]:
         "base_rows": rows.held,
         "rows": len(rows.source),
         "kept_rows": int((rows.source >= 0).sum()),
-        "unspelled_rows": sum(not pieces for pieces in rows.pieces.values()),
+        "unspelled_rows": sum(not pieces for pieces in compress(rows.pieces.values(), ~rows.are_bytes)),
         "examples": [
             [rows.new.spelling.readable(id), list(map(rows.old.spelling.readable, pieces))]
             for id, pieces in _spread([item for item in rows.pieces.items() if item[1]], _EXAMPLES)

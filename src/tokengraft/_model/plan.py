@@ -17,7 +17,7 @@ _LANGUAGE_MODEL_TOKENS, _ENCODER_TOKENS = 120_000, 200_000  # for 1,000 new toke
 _FEWEST_TOKENS, _MOST_TOKENS = 20_000, 2_000_000
 _REPAIR_TOKENS, _REPAIR_WORK = 300_000, 4e12  # a large model is repaired on fewer: tokens times weights
 # Operations for each token and weight, with the teacher's, at the share of a bare product's speed that they reach.
-_WORK = 14.0
+_WORK = 22.0
 _MOST_HOURS = 4
 _CHOICES = "Use a GPU or a smaller model, set tune_tokens to a number, or set tune_tokens=0 to tune it elsewhere."
 

@@ -49,6 +49,12 @@ class RowMap:
         missing = np.flatnonzero(self.source < 0).tolist()
         return {id: split(_spelled(new, id)) if id in ordinary else [] for id in missing}
 
+    @cached_property
+    def are_bytes(self) -> np.ndarray:
+        """For each of `pieces`, whether it is a lone byte. A base may lack those that hardly any text has."""
+        spelling = self.new.spelling
+        return np.array([spelling.is_byte(spelling.tokens[id]) for id in self.pieces], bool)
+
     def new_id(self, old_id: int) -> int | None:
         """The token that has taken over this one's row."""
         found = np.flatnonzero(self.source == old_id)
