@@ -12,10 +12,11 @@ from support.text import write_made_up
 from tokengraft._runs.folder import open_finished
 
 PACKING = ["--set=pack=true", "--set=block_size=64"]
+MODEL = ["--set=model_width=64", "--set=model_parameters=128000"]
 RECIPES = {
     "extend": (["--set=new_tokens=200", "--set=exports=tiktoken"], "vocabulary of openai-community/gpt2"),
     "hindi-bpe": (["--vocab-size=800", "--set=exports=sentencepiece"], "not trained"),
-    "kazakh-bpe": (["--vocab-size=800", *PACKING], "not trained"),
+    "kazakh-bpe": (["--vocab-size=800", *PACKING, *MODEL], "not trained"),
 }
 
 
@@ -46,6 +47,7 @@ def test_a_recipe_runs_to_a_book_that_describes_it(recipe, tmp_path, browser):
         if "07" in pages:
             assert "first copy packed/" in pages["07"] and "packed/packing.json" in pages["07"]
             assert 'load_dataset("packed")' in snippet
+            assert "Which size makes this text cheapest" in pages["05"] and "at width 64" in pages["05"]
         else:
             with page.expect_download() as download:
                 page.get_by_role("link", name="exports.zip").click()

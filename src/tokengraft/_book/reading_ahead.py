@@ -31,7 +31,7 @@ def reading_ahead(run: RunFolder) -> Iterator[None]:
                     reading_of(load_tokenizer(place), text, run.inputs.cache, workers=1)
 
     if params.eval_data:
-        threading.Thread(target=read, daemon=True).start()
+        threading.Thread(target=read, name=f"reading for {run.out}", daemon=True).start()
     try:
         yield
     finally:

@@ -130,8 +130,9 @@ def trimmed_sizes(run: Run, core: Vocabulary) -> None:
             {"Size": x["size"], "Tokens against the base": x["tokens"], "Too small": x["worse"]} for x in trials
         ]
         display.table(rows, {"Tokens against the base": ".3f"})
-        test = "the model's own outputs" if facts["judged_by"] == "model" else "tokens alone, as no model was run"
-        display.note(f"`keep_tokens: auto` tried these sizes on held-out text, and judged each by {test}.")
+        by_model = facts["judged_by"] == "model"
+        test = "the model's own outputs came near to being worse" if by_model else "the text took more tokens"
+        display.note(f"`keep_tokens: auto` tried these sizes on held-out text. A size is too small where {test}.")
     groups = {"Went": [token for token in base.tokens if token not in core], "Stayed": list(core.tokens)}
     display.tokens([(f"{name}: {len(some):,}", examples(run, some)) for name, some in groups.items() if some])
 

@@ -1,5 +1,8 @@
 """What the analysis shows about the size of the vocabulary."""
 
+from functools import partial
+from typing import Any
+
 import altair as alt
 
 from tokengraft._analysis.sizing import ASSUMPTIONS, RARE, TYPICAL
@@ -29,12 +32,14 @@ def vocabulary_size(run: Run) -> None:
     ]
     x = alt.X("size:Q", title="Vocabulary size (tokens)", scale=alt.Scale(type="log", nice=False))
     figures = list(dict.fromkeys(figure for _, figure, _ in [*series[1:], series[0]]))
-    legend = alt.Legend(direction="vertical", symbolType="stroke")
+    legend = partial(alt.Legend, columns=1, symbolType="stroke")
+    by_figure: dict[str, Any] = {"title": None, "scale": alt.Scale(domain=figures), "legend": legend()}
+    by_model = alt.Color("model:N", title=None, sort=list(map(str, models)), legend=legend(orient="bottom"))
     chart = alt.Chart(alt.InlineData(values=rows), title="Which size makes this text cheapest to compute?").encode(
         x=x.axis(format="~s", tickCount=4),
         y=alt.Y("share:Q", title="Share (extra cost is over the cheapest size)").axis(format=".0%"),
-        color=alt.Color("model:N", title=None, sort=list(map(str, models)), legend=legend),
-        strokeDash=alt.StrokeDash("figure:N", title=None, scale=alt.Scale(domain=figures), legend=legend),
+        color=alt.Color("figure:N", **by_figure) if named else by_model,
+        strokeDash=alt.StrokeDash("figure:N", **by_figure),
         tooltip=["model:N", "figure:N", alt.Tooltip("size:Q", format=","), alt.Tooltip("share:Q", format=".1%")],
     )
     display.chart(chart.mark_line())
