@@ -95,7 +95,7 @@ class Encoder:
         counts["labels"] = len(ids) if learned is None else int(learned.sum())
         counts["unknown_tokens"] = 0 if self.unknown_id is None else int((ids == self.unknown_id).sum())
         documents = Texts(ids.view(np.uint8), np.append(0, lengths.cumsum()) * ids.itemsize).documents()
-        hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, documents), ">u8", len(documents))
+        hashes = np.frombuffer(b"".join(map(xxhash.xxh3_64_digest, documents)), "<u8")
         return Encoded(ids, counts, lengths.astype("<i4"), hashes, learned)
 
     def _by_word(self, texts: Texts, counts: Counter[str]) -> Rows | None:

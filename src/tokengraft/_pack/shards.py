@@ -65,7 +65,7 @@ def _write_parquet(path: Path, groups: Iterator[blocks.Columns]) -> int:
     """Return the number of blocks."""
     tables = (pa.Table.from_arrays(list(map(_lists, group.values())), list(group)) for group in groups)
     first, written = next(tables), 0
-    with pa.OSFile(bytes(path), "wb") as file, pq.ParquetWriter(file, first.schema, **_OPTIONS) as writer:
+    with path.open("wb") as file, pq.ParquetWriter(file, first.schema, **_OPTIONS) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
             written += len(table)
