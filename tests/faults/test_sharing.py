@@ -4,6 +4,8 @@ import pytest
 from support.faults import TRAIN, Victim, finish, leftovers, outputs, paused
 from support.packing import files
 
+import tokengraft
+
 PACK = ["pack", "out", "--data", "text", "--set", "block_size=32", "--cache-dir", "cache", "--out", "packed"]
 DAMAGE = {
     "a flipped bit": lambda data: (
@@ -63,6 +65,20 @@ def test_two_runs_share_an_output_dir(root, story):
         second = Victim(root, [*TRAIN, "--out", "second", "--output-dir", "model"])
         second.wait_for("open .model.lock 2")
     assert second.wait() == 0, second.output
+    assert outputs(root, "model") == story.new
+
+
+def test_the_closing_lines_leave_a_later_runs_tokenizer_alone(root, story, monkeypatch, capsys):
+    train = tokengraft.train
+
+    def overtaken(recipe, **parameters):
+        first = train(recipe, **parameters)
+        train(recipe, out="second", output_dir="model")
+        return first
+
+    monkeypatch.setattr(tokengraft, "train", overtaken)
+    finish(root, [*TRAIN, "--output-dir", "model", "--vocab-size", "800"])
+    assert "is no longer the one that" in capsys.readouterr().out
     assert outputs(root, "model") == story.new
 
 

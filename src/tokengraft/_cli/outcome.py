@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tokengraft._analysis.sizing import ASSUMPTIONS
-from tokengraft._notebook.run import Run, finished, inputs_of
+from tokengraft._notebook.run import Run, finished, inputs_of, read_only
 from tokengraft._params import Params
 from tokengraft._pipeline.freshness import result_of
 from tokengraft._pipeline.stages import MODEL, SHIPPED, STATIC
@@ -15,6 +15,7 @@ from tokengraft._steps.size_curve import NO_CURVE, named_model, size_curve
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import read_manifest
 from tokengraft._support.wording import counted, named
+from tokengraft._tokenizer.loading import check_own
 
 _NO_CAUSE = ("data", "sources")  # the text is compared by its hashes
 
@@ -50,6 +51,11 @@ def steps_computed(run: Run) -> str:
 
 
 def outcome(run: Run, original: Original | None) -> list[str]:
+    run = read_only(run)
+    try:
+        check_own(run.out, run.tokenizer_path)
+    except InputError as replaced:  # by another run with the same `output_dir`, a moment ago
+        return [str(replaced)]
     manifest = finished(run).manifest()
     size, core, sources = manifest["vocab_size_actual"], manifest["english_core_size"], manifest["sources"]
     languages = list(dict.fromkeys(source["language"] for source in sources))
@@ -89,7 +95,7 @@ def model_outcome(run: Run) -> list[str]:
     """The verdict on each model that `run` made."""
     said: list[str] = []
     for stage, title in ((MODEL, "Model"), (STATIC, "Static model"), (SHIPPED, "Shipped")):
-        result = result_of(finished(run), stage) if stage.wanted(run.params) else None
+        result = result_of(finished(read_only(run)), stage) if stage.wanted(run.params) else None
         if result:
             said += [line.replace("`", "") for line in (result.verdict(), *result.advice())]
             said.append(f"{title}: {result.folder}")

@@ -148,6 +148,11 @@ class Run:
         return self._folder
 
 
+def read_only(run: Run) -> Run:
+    """The same run as it stands. Asking it for a result never builds one."""
+    return Run(run._folder)  # noqa: SLF001
+
+
 def inputs_of(run: Run) -> Inputs:
     """For a view of the parameters or the text."""
     return run._current().inputs  # noqa: SLF001
