@@ -131,7 +131,7 @@ def trimmed_sizes(run: Run, core: Vocabulary) -> None:
         ]
         display.table(rows, {"Tokens against the base": ".3f"})
         by_model = facts["judged_by"] == "model"
-        test = "the model's own outputs came near to being worse" if by_model else "the text took more tokens"
+        test = "the model came near to being worse" if by_model else "the text grew too much, as no model was run"
         display.note(f"`keep_tokens: auto` tried these sizes on held-out text. A size is too small where {test}.")
     groups = {"Went": [token for token in base.tokens if token not in core], "Stayed": list(core.tokens)}
     display.tokens([(f"{name}: {len(some):,}", examples(run, some)) for name, some in groups.items() if some])
