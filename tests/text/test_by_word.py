@@ -15,6 +15,7 @@ from tokengraft._text.byte_level import BYTE_CHARACTERS, FALLBACK_BYTES
 from tokengraft._text.profiles import named_profile
 from tokengraft._text.texts import Texts
 from tokengraft._tokenizer.by_word import MAX_TEXT_BYTES, word_encoder
+from tokengraft._tokenizer.merging import MAX_SYMBOLS
 from tokengraft._tokenizer.word_models import LONGEST_WORD
 
 OURS = ["bert", "script_aware", "script_aware_cased", "sentencepiece", "gpt2", "qwen35", "llama3", "o200k"]
@@ -117,11 +118,13 @@ def test_only_texts_with_an_added_token_are_declined():
     assert declined_after_checking(tokenizer, []) == declined_after_checking(tokenizer, [""]) == []
 
 
-@pytest.mark.parametrize("kind", ["unigram", "whole bpe with bytes"])
-def test_a_huge_word_or_text_is_declined_and_its_neighbours_are_not(kind):
+@pytest.mark.parametrize(
+    ("kind", "longest"), [("unigram", LONGEST_WORD - 3), ("whole bpe with bytes", MAX_SYMBOLS - 1)]
+)
+def test_a_huge_word_or_text_is_declined_and_its_neighbours_are_not(kind, longest):
     tokenizer = without_model("XLM-R")
     tokenizer.model = random_model(kind, list(pieces_of(tokenizer)), random.Random(0))
-    texts = ["a b", "a" * (LONGEST_WORD - 3), "a" * LONGEST_WORD, "b a"]
+    texts = ["a b", "a" * longest, "a" * (longest + 1), "b a"]  # each gets a ▁
     assert declined_after_checking(tokenizer, texts) == [texts[2]]
     rows, declined = word_encoder(tokenizer)(Texts.from_texts(["a b", "a " * MAX_TEXT_BYTES, "b a"]))
     assert declined.tolist() == [False, True, False]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tokengraft._support.kernels import lean_kernel, prefetch
+from tokengraft._support.instructions import prefetch
+from tokengraft._support.kernels import lean_kernel
 
 # The columns of a row. PAIR is left << 32 | right. The pair's positions are lists[START:START + LENGTH].
 WEIGHT, PAIR, START, LENGTH = range(4)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokengraft._support.kernels import character_at, kernel, lean_kernel, prefetch
+from tokengraft._support.instructions import prefetch
+from tokengraft._support.kernels import character_at, kernel, lean_kernel
 from tokengraft._support.parallel import ordered_map, worker_count
 from tokengraft._text.trie import MISSING, Trie, build_trie, child, prefetch_child
 from tokengraft._text.words import Words

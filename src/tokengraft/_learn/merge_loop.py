@@ -13,7 +13,8 @@ import numpy as np
 
 from tokengraft._learn import heap as pairs
 from tokengraft._learn.heap import LENGTH, PAIR, START, WEIGHT
-from tokengraft._support.kernels import lean_kernel, prefetch
+from tokengraft._support.instructions import prefetch
+from tokengraft._support.kernels import lean_kernel
 from tokengraft._support.limits import MAX_TOKEN_LENGTH
 from tokengraft._text.words import enlarged
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from tokengraft._support.kernels import lean_kernel
 from tokengraft._text.texts import Texts
-from tokengraft._text.words import Words, WordTable
+from tokengraft._text.word_table import WordTable
+from tokengraft._text.words import Words
 
 _BATCH_TOKENS = 2**14
 

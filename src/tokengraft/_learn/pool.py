@@ -9,7 +9,8 @@ import numpy as np
 
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_TRAINING_SYMBOLS
-from tokengraft._text.words import Words, WordTable
+from tokengraft._text.word_table import WordTable
+from tokengraft._text.words import Words
 
 _MAX_TOTAL = 2**62  # of weight times length over all words, which bounds every sum in training
 _FRACTIONAL_TOTAL = 2**50  # what fractional weights are scaled to before they are rounded

@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 
 from tokengraft._learn.merge_loop import GAP, SpelledWords
-from tokengraft._support.kernels import CODE_POINTS, character_at, lean_kernel, prefetch
+from tokengraft._support.instructions import prefetch
+from tokengraft._support.kernels import CODE_POINTS, character_at, lean_kernel
 from tokengraft._text.words import Words
 
 _DELETED = -2

@@ -35,28 +35,29 @@ def cut_blocks(window: Documents, size: int, step: int, padding_id: int) -> Iter
     """Full blocks. The last is filled up with padding that has no labels, so that no token is dropped."""
     for start in range(0, len(window.ids), step * size):
         group = slice(start, start + step * size)
-        ids, learned = window.ids[group].astype(np.int32), window.learned[group]
+        ids, labels = _columns(window, group)
         if padding := -len(ids) % size:
-            ids, learned = np.pad(ids, (0, padding), constant_values=padding_id), np.pad(learned, (0, padding))
+            ids = np.pad(ids, (0, padding), constant_values=padding_id)
+            labels = np.pad(labels, (0, padding), constant_values=IGNORED)
         lengths = np.full(len(ids) // size, size)
-        yield {"input_ids": Rows(ids, lengths), "labels": Rows(_labels(ids, learned), lengths)}
+        yield {"input_ids": Rows(ids, lengths), "labels": Rows(labels, lengths)}
 
 
 def fitted_blocks(window: Documents, size: int, step: int, mixed: bool) -> Iterator[Columns]:
     """Best-fit packing (Ding et al., 2024). Only a document longer than a block is cut."""
-    sizes, ids = _pieces(window.lengths, size), window.ids.astype(np.int32)
-    blocks, labels = best_fit(sizes, size), _labels(ids, window.learned)
+    sizes, (ids, labels) = _pieces(window.lengths, size), _columns(window, slice(None))
+    blocks = best_fit(sizes, size)
     if mixed:  # blocks with like pieces hold like text, so each kind is spread evenly, by the golden ratio
         ranks = np.unique(blocks[np.argsort(-sizes, kind="stable")], return_index=True)[1].argsort().argsort()
         blocks = (ranks * _GOLDEN % 2**32).argsort(kind="stable").argsort()[blocks]
     order = np.argsort(blocks, kind="stable")
     edges = blocks[order].searchsorted(np.arange(step, blocks.max() + 1, step))
     for pieces in np.split(order, edges):
-        owners = blocks[pieces] - blocks[pieces[0]]
+        counts = np.bincount(blocks[pieces] - blocks[pieces[0]])
         yield {
-            "input_ids": Rows(ids, sizes).gather(pieces, owners, owners[-1] + 1),
-            "labels": Rows(labels, sizes).gather(pieces, owners, owners[-1] + 1),
-            "seq_lengths": Rows(sizes[pieces].astype(np.int32), np.bincount(owners)),
+            "input_ids": Rows(ids, sizes).gather(pieces, counts),
+            "labels": Rows(labels, sizes).gather(pieces, counts),
+            "seq_lengths": Rows(sizes[pieces].astype(np.int32), counts),
         }
 
 
@@ -98,5 +99,7 @@ def _pieces(lengths: np.ndarray, room: int) -> np.ndarray:
     return sizes
 
 
-def _labels(ids: np.ndarray, learned: np.ndarray) -> np.ndarray:
-    return ids if learned.all() else np.where(learned, ids, np.int32(IGNORED))
+def _columns(window: Documents, part: slice) -> tuple[np.ndarray, np.ndarray]:
+    """The ids and the labels."""
+    ids = window.ids[part].astype(np.int32)
+    return ids, ids if window.learned is None else np.where(window.learned[part], ids, np.int32(IGNORED))

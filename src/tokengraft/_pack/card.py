@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from tokengraft._pack.chunks import MAX_CHUNK
 from tokengraft._pack.report import MANIFEST, Report, code_span
 from tokengraft._support.wording import counted
@@ -17,21 +19,19 @@ _SIZE_CATEGORIES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "
 def dataset_card(report: Report) -> str:
     """README.md, with the front matter that the Hub and `load_dataset` read."""
     import jinja2
-    from huggingface_hub import DatasetCard, DatasetCardData
 
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters |= {"code": code_span, "number": "{:,}".format}
-    text = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+    return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
         report.facts,
         report=report,
-        card_data=DatasetCardData(**_front_matter(report.facts)).to_yaml(),
+        card_data=yaml.safe_dump(_front_matter(report.facts), sort_keys=False, allow_unicode=True).strip(),
         usage=usage("path/to/this/folder", report.facts),
         counted=counted,
         hub=_HUB,
         manifest=MANIFEST,
         max_chunk=MAX_CHUNK,
     )
-    return str(DatasetCard(text))
 
 
 def usage(folder: str, facts: dict[str, Any]) -> str:

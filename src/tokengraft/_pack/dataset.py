@@ -17,7 +17,6 @@ from tokengraft._support.cache import Cache
 from tokengraft._support.files import FORMAT_VERSION, remove, write_json, write_text
 from tokengraft._support.ledger import check_kind, check_replaceable
 from tokengraft._support.output import publishing
-from tokengraft._support.parallel import side_by_side
 from tokengraft._tokenizer import LoadedTokenizer
 
 _CARD, _PILES = "README.md", "piles"
@@ -30,8 +29,7 @@ def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:
         check_kind(out, MANIFEST)
         arrays = [name for names in FILES.get(params.pack_format, {}).values() for name in names]
         check_replaceable(out, [_CARD, MANIFEST, *arrays], [params.data])
-        _, corpus = side_by_side(encoder.prepare, lambda: store_corpus(params, cache))
-        stream = tokenize_corpus(encoder, corpus, params, cache)
+        stream = tokenize_corpus(encoder, store_corpus(params, cache), params, cache)
         return Report(out, write_dataset(stream, params, output.folder()))
 
 

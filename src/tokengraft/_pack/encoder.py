@@ -1,11 +1,8 @@
-"""Documents to one array of ids. An `Encoder` is small enough to travel to a Dask worker with each task."""
+"""Documents to one array of ids."""
 
 import json
-import threading
-import zlib
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Literal
 
@@ -13,14 +10,16 @@ import numpy as np
 import xxhash
 from tokenizers import Tokenizer
 
-from tokengraft._pack.chats import ChatEncoder, ChatFormat, chat_format
+from tokengraft._pack.chats import ChatFormat, chat_format
 from tokengraft._pack.chunks import MAX_CHUNK, split_document
+from tokengraft._pack.prepared import Prepared
 from tokengraft._params import Params
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import sha256_file
+from tokengraft._support.kernels import lean_kernel
 from tokengraft._text.texts import Texts
 from tokengraft._tokenizer import LoadedTokenizer
-from tokengraft._tokenizer.by_word import WordEncoder, occurrences, word_encoder
+from tokengraft._tokenizer.by_word import occurrences
 from tokengraft._tokenizer.chat import rendered_chat
 from tokengraft._tokenizer.encoded import ids_of
 from tokengraft._tokenizer.rows import Rows
@@ -31,7 +30,8 @@ _SAMPLES, _SAMPLE_BYTES = 16, 1000  # of each task, to check against the library
 _END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>", "<｜end▁of▁sentence｜>")
 # For each role: the role that stands in for it, its name and place in a message, and the parameter that adds it.
 _FRAMING = {"bos": ("cls", "start", "before", "prepend_bos"), "eos": ("sep", "end", "after", "append_eos")}
-_opening = threading.Lock()
+
+_Frame = tuple[int | None, int | None]  # the ids before and after each document
 
 
 class Disagreement(Exception):
@@ -49,7 +49,7 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Encoder:
-    spec: bytes  # tokenizer.json as packing needs it, compressed
+    prepared: Prepared
     start_id: int | None
     end_id: int | None
     unknown_id: int | None
@@ -67,41 +67,32 @@ class Encoder:
         counts["long_documents"] = sum(len(x) > MAX_CHUNK for x in texts.where(texts.sizes() > MAX_CHUNK).texts())
         counts["special_strings"] = int(occurrences(self.plain, texts).sum())
         counts["markers"] = int(occurrences(self.markers, texts).sum())
-        ids, lengths = rows.ids.astype(self.dtype), rows.lengths
-        if self.end_id is not None:
-            ids, lengths = np.insert(ids, lengths.cumsum(), self.end_id), lengths + 1
-        if self.start_id is not None:
-            ids, lengths = np.insert(ids, lengths.cumsum() - lengths, self.start_id), lengths + 1
-        return self._finished(texts, Rows(ids, lengths), counts, None)
-
-    def prepare(self) -> None:
-        """Open the tokenizer in this process now, and not with the first documents."""
-        with _opening:
-            _open(self.spec)
+        return self._finished(texts, rows, (self.start_id, self.end_id), counts, None)
 
     def chats(self, texts: Texts) -> Encoded:
         """Encode conversations that are stored as JSON. Their template writes any start and end tokens."""
+        assert self.chat
         counts = Counter[str]()
-        with _opening:
-            encoder = _open(self.spec).chats(self.chat)
-        rows, learned = encoder(texts.texts(), counts)
-        return self._finished(texts, rows, counts, learned)
+        rows, learned = self.prepared.chats(self.chat)(texts.texts(), counts)
+        return self._finished(texts, rows, (None, None), counts, learned)
 
-    def _finished(self, texts: Texts, rows: Rows, counts: Counter[str], learned: np.ndarray | None) -> Encoded:
-        ids, lengths = rows.ids.astype(self.dtype, copy=False), rows.lengths
+    def _finished(
+        self, texts: Texts, rows: Rows, frame: _Frame, counts: Counter[str], learned: np.ndarray | None
+    ) -> Encoded:
+        lengths = rows.lengths + (2 - frame.count(None))
+        ids = np.empty(lengths.sum(), self.dtype)
+        _frame(rows.ids, rows.lengths, *(-1 if id is None else id for id in frame), ids)
         if self.lost_id is not None and self.lost_id in ids:
-            raise self._lost(_open(self.spec).tokenizer, "".join(texts.texts()))
+            raise self._lost(self.prepared.tokenizer, "".join(texts.texts()))
         counts.update(documents=len(texts), chunks=len(texts), tokens=len(ids))
         counts["labels"] = len(ids) if learned is None else int(learned.sum())
-        counts["unknown_tokens"] = 0 if self.unknown_id is None else int((ids == self.unknown_id).sum())
+        counts["unknown_tokens"] = 0 if self.unknown_id is None else int(np.count_nonzero(ids == self.unknown_id))
         documents = Texts(ids.view(np.uint8), np.append(0, lengths.cumsum()) * ids.itemsize).documents()
         hashes = np.frombuffer(b"".join(map(xxhash.xxh3_64_digest, documents)), "<u8")
         return Encoded(ids, counts, lengths.astype("<i4"), hashes, learned)
 
     def _by_word(self, texts: Texts, counts: Counter[str]) -> Rows | None:
-        with _opening:
-            opened = _open(self.spec)
-            encoder = opened.words if self.by_word else None
+        encoder = self.prepared.words() if self.by_word else None
         if encoder is None:
             return None
         rows, declined = encoder(texts)
@@ -110,16 +101,15 @@ class Encoder:
         samples = [bytes(texts.data[texts.offsets[at] : texts.offsets[at + 1]][:_SAMPLE_BYTES]) for at in places]
         starts = [sample.decode(errors="ignore") for sample in samples]
         again, unsure = encoder(Texts.from_texts(starts))
-        for at, size, ours, skip, ids in zip(
-            places, texts.sizes()[places], again.lines(), unsure, ids_of(opened.tokenizer, starts), strict=True
-        ):
+        sizes, wanted = texts.sizes()[places], ids_of(self.prepared.tokenizer, starts)
+        for at, size, ours, skip, ids in zip(places, sizes, again.lines(), unsure, wanted, strict=True):
             found = rows.ids[ends[at] - rows.lengths[at] : ends[at]] if size <= _SAMPLE_BYTES else ours
             if not skip and found.tolist() != ids:
                 raise Disagreement
         return rows.replaced(declined, self._by_library(texts.where(declined), counts)) if declined.any() else rows
 
     def _by_library(self, documents: Texts, counts: Counter[str]) -> Rows:
-        tokenizer, parts = _open(self.spec).tokenizer, []
+        tokenizer, parts = self.prepared.tokenizer, []
         for start in range(0, len(documents), _BATCH_DOCUMENTS):
             texts = documents.part(start, min(start + _BATCH_DOCUMENTS, len(documents))).texts()
             short = iter(ids_of(tokenizer, [text for text in texts if len(text) <= MAX_CHUNK]))
@@ -138,6 +128,20 @@ class Encoder:
             f"{self.facts['tokenizer']} has no unknown token, so it would silently drop what it cannot spell in "
             f"this text, such as {lost[:12]!r}. Remove those characters, or extend the tokenizer on this text."
         )
+
+
+@lean_kernel
+def _frame(ids: np.ndarray, lengths: np.ndarray, start_id: int, end_id: int, framed: np.ndarray) -> None:
+    """Copy each document between the two ids, where they are not negative."""
+    read = written = 0
+    for length in lengths:
+        if start_id >= 0:
+            framed[written], written = start_id, written + 1
+        for at in range(np.uint64(length)):
+            framed[np.uint64(written) + at] = ids[np.uint64(read) + at]
+        read, written = read + length, written + length
+        if end_id >= 0:
+            framed[written], written = end_id, written + 1
 
 
 def _chunked(tokenizer: Tokenizer, text: str, counts: Counter[str]) -> np.ndarray:
@@ -175,7 +179,7 @@ def build_encoder(loaded: LoadedTokenizer, params: Params) -> Encoder:
     start_id = None if start_token is None else loaded.tokenizer.token_to_id(start_token)
     vocab_size = max(loaded.ids.values(), default=0) + 1
     return Encoder(
-        spec=zlib.compress(json.dumps(spec).encode(), 1),
+        prepared=Prepared(spec),
         start_id=start_id,
         end_id=end_id,
         unknown_id=loaded.unknown_id,
@@ -224,26 +228,3 @@ def _hide_pieces(spec: dict[str, Any], specials: tuple[str, ...]) -> None:
         piece[0] = hidden.get(piece[0], piece[0])
     for token in spec["added_tokens"]:
         token["content"] = hidden.get(token["content"], token["content"])
-
-
-class _Opened:
-    """What a process builds once from an encoder's spec."""
-
-    def __init__(self, spec: bytes) -> None:
-        self.text = zlib.decompress(spec).decode()
-        self.tokenizer = Tokenizer.from_str(self.text)
-        self.tokenizer.encode_special_tokens = True  # which means: as ordinary text
-        self._chats: ChatEncoder | None = None
-
-    @cached_property
-    def words(self) -> WordEncoder | None:
-        return word_encoder(self.tokenizer, json.loads(self.text)["model"])
-
-    def chats(self, format: ChatFormat | None) -> ChatEncoder:
-        assert format
-        if self._chats is None or self._chats.format != format:
-            self._chats = ChatEncoder(json.loads(self.text), format)
-        return self._chats
-
-
-_open = lru_cache(maxsize=1)(_Opened)

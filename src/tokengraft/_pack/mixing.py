@@ -58,14 +58,14 @@ class Split:
         for pile in np.flatnonzero(np.diff(edges)).tolist():
             rows, tokens = slice(*edges[pile : pile + 2]), slice(*offsets[edges[pile : pile + 2]])
             arrays = {"places": places[rows], "lengths": documents.lengths[rows], "ids": documents.ids[tokens]}
-            if self.has_labels:
+            if documents.learned is not None:
                 arrays["learned"] = documents.learned[tokens]
             for name, values in arrays.items():
                 with (self.folder / f"{pile}.{name}").open("ab") as file:
                     file.write(values.data)
             self.sizes[pile] += len(arrays["ids"])
         self.documents += len(places)
-        self.labels += int(np.count_nonzero(documents.learned))
+        self.labels += len(documents.ids) if documents.learned is None else int(documents.learned.sum())
         self.languages[language] += len(documents.ids)
 
     def lengths(self, part: int) -> np.ndarray:
@@ -73,7 +73,7 @@ class Split:
 
     def part(self, part: int) -> Documents:
         ids = self._array(part, "ids", self.dtype)
-        learned = self._array(part, "learned", "?") if self.has_labels else np.ones(len(ids), bool)
+        learned = self._array(part, "learned", "?") if self.has_labels else None
         return Documents(ids, learned, self._array(part, "lengths", "i8")).take(self._order(part))
 
     def read(self, start: int, stop: int) -> Documents:
@@ -143,7 +143,7 @@ def _dealt(stream: TokenStream, passes: list[_Pass], buckets: np.ndarray, params
     folder.mkdir(parents=True)
     total = sum(each.tokens for each in passes)
     piles = [0] * max(math.ceil(total / PILE_TOKENS), 1)
-    split = Split(folder, stream.encoder.dtype, bool(stream.counts()["chats"]), piles)
+    split = Split(folder, stream.encoder.dtype, stream.has_chats, piles)
 
     def placed(stretch: tuple[_Pass, tuple[float, float]]) -> tuple[_Pass, Documents, np.ndarray]:
         each, (low, high) = stretch

@@ -28,7 +28,7 @@ _OPTIONS |= {"compression_level": 1, "write_statistics": False, "write_batch_siz
 
 def write_shards(stream: TokenStream, splits: dict[str, Split], params: Params, folder: Path) -> dict[str, Any]:
     """Write `folder/data/<split>-<number>.parquet`, and describe the result."""
-    packing = params.packing or ("best_fit" if stream.counts()["chats"] else "concatenate")
+    packing = params.packing or ("best_fit" if stream.has_chats else "concatenate")
     fitted, size = packing == "best_fit", params.block_size
     step, tokens = max(_GROUP_TOKENS // size, 1), sum(split.tokens for split in splits.values())
 

@@ -1,6 +1,5 @@
 """A corpus to one stream of ids, kept in the cache a stored shard at a time, so that a killed run resumes."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,11 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import tokenizers
 
 from tokengraft._corpus import Corpus, StoredSource, with_turns
-from tokengraft._corpus.readers.rows import as_integers
 from tokengraft._pack.encoder import Disagreement, Encoded, Encoder
 from tokengraft._params import Params
 from tokengraft._support.cache import Cache, Entry
@@ -25,6 +22,7 @@ from tokengraft._support.parallel import ordered_map
 from tokengraft._support.progress import bar, say
 from tokengraft._support.wording import named
 from tokengraft._text.texts import Texts
+from tokengraft._tokenizer.rows import Rows
 
 SOURCE_COUNTS = (
     *("documents", "bytes", "tokens", "unknown_tokens", "special_strings", "markers", "long_documents"),
@@ -37,7 +35,7 @@ COUNTS = (
 IGNORED = -100  # the label that PyTorch's loss leaves out
 _STEP, _VERSION = "tokens", 4
 _IDS, _LENGTHS, _LEARNED, _HASHES = "ids.bin", "lengths.bin", "learned.bin", "hashes.bin"
-_TASK_BYTES = 2**22  # large enough for words to repeat, and to outweigh the tokenizer that is sent with each task
+_TASK_BYTES = 2**23  # large enough for words to repeat, and to outweigh the tokenizer that is sent with each task
 _LIBRARY_TASK_BYTES = 2**19  # small, so that even one shard keeps every core busy
 _BY_WORD_BYTES = 2**21  # on less text, the library is done before our compiled code has loaded
 
@@ -50,28 +48,30 @@ class Documents:
     """Encoded documents, end to end."""
 
     ids: np.ndarray
-    learned: np.ndarray  # for each token, whether it is a label
+    learned: np.ndarray | None  # for each token, whether it is a label. None in a corpus with no chats
     lengths: np.ndarray
 
     @classmethod
     def joined(cls, parts: list["Documents"]) -> "Documents":
+        learned = [part.learned for part in parts if part.learned is not None]
         return cls(
             np.concatenate([part.ids for part in parts]),
-            np.concatenate([part.learned for part in parts]),
+            np.concatenate(learned) if learned else None,
             np.concatenate([part.lengths for part in parts]),
         )
 
     def take(self, rows: np.ndarray) -> "Documents":
-        """These documents, in this order. Arrow copies each one whole, and releases the interpreter lock."""
-        ids = _taken(self.ids, self.lengths, rows)
-        learned = np.ones(len(ids), bool) if self.learned.all() else _taken(self.learned, self.lengths, rows)
-        return Documents(ids, learned, self.lengths[rows])
+        """These documents, in this order."""
+        taken = Rows(self.ids, self.lengths).take(rows)
+        learned = None if self.learned is None else Rows(self.learned, self.lengths).take(rows).ids
+        return Documents(taken.ids, learned, taken.lengths)
 
     def between(self, start: int, stop: int) -> "Documents":
         """The tokens in this range, which may reach past either end."""
         start = max(start, 0)
         lengths = np.diff(self.lengths.cumsum().clip(start, stop), prepend=start)
-        return Documents(self.ids[start:stop], self.learned[start:stop], lengths[lengths > 0])
+        learned = None if self.learned is None else self.learned[start:stop]
+        return Documents(self.ids[start:stop], learned, lengths[lengths > 0])
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,8 +105,13 @@ class TokenStream:
     def part(self, part: int) -> Documents:
         entry = self._parts[part]
         ids = np.fromfile(entry.folder / _IDS, self.encoder.dtype)
-        learned = np.fromfile(entry.folder / _LEARNED, bool) if entry.facts["chats"] else np.ones(len(ids), bool)
-        return Documents(ids, learned, self.lengths(part))
+        if entry.facts["chats"]:
+            return Documents(ids, np.fromfile(entry.folder / _LEARNED, bool), self.lengths(part))
+        return Documents(ids, np.ones(len(ids), bool) if self.has_chats else None, self.lengths(part))
+
+    @cached_property
+    def has_chats(self) -> bool:
+        return bool(self.counts()["chats"])
 
     @cached_property
     def _parts(self) -> list[Entry]:
@@ -135,7 +140,7 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
     common = {
         "version": _VERSION,
         "tokenizers": tokenizers.__version__,
-        "tokenizer": hashlib.sha256(encoder.spec).hexdigest(),
+        "tokenizer": encoder.prepared.sha256,
     }
     plain = {"start_id": encoder.start_id, "end_id": encoder.end_id, "by_word": encoder.by_word}
     chat = {"chat": fingerprint(repr(encoder.chat))}
@@ -166,13 +171,6 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
                 progress.update(size)
             entries[place] = cache.get(_STEP, inputs(place), partial(_save, parts))
     return TokenStream(encoder, corpus, dict(sorted(entries.items())))
-
-
-def _taken(values: np.ndarray, lengths: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    offsets = np.append(0, lengths.cumsum()) * values.itemsize
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(values.view(np.uint8))]
-    taken = pa.Array.from_buffers(pa.large_binary(), len(lengths), buffers).take(as_integers(rows))
-    return np.frombuffer(taken.buffers()[2], values.dtype, int(lengths[rows].sum()))
 
 
 def _refuse_word_lists(sources: list[StoredSource]) -> None:

@@ -1,31 +1,66 @@
-"""What our Numba kernels share: how they are compiled, UTF-8 decoding, and two machine instructions."""
+"""How our Numba kernels are compiled and kept, and the UTF-8 decoding that they share."""
 
+import sys
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import config, njit, types
-from numba.core import cgutils, event
-from numba.extending import intrinsic
+import xxhash
+from numba import config, njit
+from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
+from tokengraft._support import instructions, limits
 from tokengraft._support.progress import working
 from tokengraft._support.scratch import user_cache
 
 CODE_POINTS = 0x110000
+_modules: set[str] = set()  # those that have kernels
 
 
 def kernel(function: Any, **options: Any) -> Any:
     """Compiled once and kept on disk. Kernels release the interpreter lock, so threads run them side by side."""
+    compiled = njit(nogil=True, **options)(function)
+    _modules.add(function.__module__)
     try:
-        return njit(cache=True, nogil=True, **options)(function)
+        compiled._cache = _Kept(function)  # noqa: SLF001
     except RuntimeError:  # Numba can write neither beside the source nor in the home folder
         config.CACHE_DIR = str(user_cache() / "numba")  # type: ignore[attr-defined]
-        return njit(cache=True, nogil=True, **options)(function)
+        compiled._cache = _Kept(function)  # noqa: SLF001
+    return compiled
 
 
 def lean_kernel(function: Any) -> Any:
     """For a kernel that allocates nothing. Inlined and without reference counting, it costs nothing to call."""
     return kernel(function, forceinline=True, _nrt=False)
+
+
+class _Kept(FunctionCache):
+    """Numba's cache on disk, with two changes."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._sources = _sources(function.__module__)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first load its whole compiler, and SciPy. Compiled code needs only the runtime."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        """Numba looks only at a kernel's own file, so after an upgrade it could keep another file's old helper."""
+        return *super()._index_key(sig, codegen), self._sources
+
+
+@cache
+def _sources(name: str) -> str:
+    """A hash of all the files that the kernels of a module can be compiled from."""
+    module = sys.modules[name]
+    imported = _modules.intersection(getattr(x, "__module__", None) for x in vars(module).values()) - {name}
+    files = [Path(str(each.__file__)).read_bytes() for each in (module, instructions, limits)]
+    return xxhash.xxh3_64_hexdigest(b"".join([*files, *(_sources(x).encode() for x in sorted(imported))]))
 
 
 class _CompileNotice(event.Listener):
@@ -60,34 +95,8 @@ def character_at(data: np.ndarray, at: int) -> tuple[int, int]:
     return int(point), at + size
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(array.data, [index])
-
-
-def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """prefetch(array, index): start loading array[index] into the cache. Any index is safe."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        word = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [pointer, word(0), word(3), word(1)])  # for reading, keep close, data
-
-    return types.void(array, index), generate
-
-
-def _eight_bytes(_typing: Any, array: Any, index: Any) -> Any:
-    """eight_bytes(data, at): data[at:at + 8] as one integer. All eight must be inside the array."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, signature, arguments), ir.IntType(64).as_pointer())
-        return builder.load(pointer, align=1)
-
-    return types.uint64(array, index), generate
-
-
-prefetch: Any = intrinsic(_prefetch)
-eight_bytes: Any = intrinsic(_eight_bytes)
+@lean_kernel
+def character_end(data: np.ndarray, at: int) -> int:
+    """Where the character that starts at byte `at` ends, with no branch for the processor to guess."""
+    first = data[np.uint64(at)]
+    return at + 1 + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)

@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import gc
+import os
 import resource
 import sys
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ def skip_needless_work() -> None:
     skip_needless_import()
     # Imports and vocabularies make millions of objects and few cycles, so look for cycles less often.
     gc.set_threshold(1_000_000)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or NumPy's idle threads spin for a tenth of a second
     atexit.register(gc.freeze)  # and not at all in the end
     sys.setswitchinterval(0.0005)  # a thread that returns from compiled code waits this long for the lock
 

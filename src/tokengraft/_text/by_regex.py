@@ -1,16 +1,17 @@
 """Splitting for byte-level profiles: a compiled scanner that matches the regexes of `profiles`."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from tokenizers import Regex
 from tokenizers.pre_tokenizers import Split
 
-from tokengraft._support.kernels import character_at, kernel, lean_kernel
+from tokengraft._support.kernels import character_at, character_end, lean_kernel
+from tokengraft._text.characters import CharacterTable, next_byte
 from tokengraft._text.profiles import GPT2_REGEX, LLAMA3_REGEX, O200K_REGEX, QWEN2_REGEX, TEKKEN_REGEX, mark_aware
-from tokengraft._text.spans import CharacterTable, Cut, Spans, blocks
-from tokengraft._text.words import Words
+from tokengraft._text.spans import Cut, Spans
+from tokengraft._text.texts import Texts
 
 # Kinds of character, as bits so that a regex class is a mask. The end of a document has no bit.
 _UPPER, _LOWER, _CASELESS, _MARK, _NUMBER, _NEWLINE, _BLANK, _OTHER = 1, 2, 4, 8, 16, 32, 64, 128
@@ -42,17 +43,17 @@ DIALECTS |= {mark_aware(regex): _Dialect(*plain[:2], _LETTER | _MARK, _OTHER) fo
 def regex_cut(regex: str) -> Cut:
     # The library's Unicode tables decide what a letter is, not Python's.
     removers = {kind: Split(Regex(pattern), "removed") for kind, pattern in _CLASSES.items()}
-    table = CharacterTable(
-        lambda character: next((kind for kind, x in removers.items() if not x.pre_tokenize_str(character)), _OTHER)
-    )
 
-    def spans(documents: Words) -> Iterator[Spans]:
-        kinds = table.covering(documents.data)
-        for block in blocks(documents):
-            edges, counts = _scan(block.data, block.offsets, block.counts, kinds, DIALECTS[regex])
-            yield block.data, edges[:-1], edges[1:], counts
+    def kind(character: str) -> int:
+        return next((kind for kind, x in removers.items() if not x.pre_tokenize_str(character)), _OTHER)
 
-    return Cut(spans)
+    return Cut(partial(_spans, CharacterTable(kind, inside=0xFF), DIALECTS[regex]))
+
+
+def _spans(kinds: CharacterTable, dialect: _Dialect, block: Texts) -> Spans:
+    edges, pieces = np.empty(len(block.data) + 1, np.int64), np.empty(len(block), np.int64)
+    words = _scan(block.data, block.offsets, kinds(block.data), dialect, edges, pieces)
+    return Spans(edges[:words], edges[1 : words + 1], pieces)
 
 
 @lean_kernel
@@ -60,18 +61,12 @@ def _peek(data: np.ndarray, at: int, end: int, kinds: np.ndarray) -> tuple[int, 
     """The kind of the character at `at`, and where the next one starts."""
     if at >= end:
         return 0, at
-    point, after = character_at(data, at)
-    return int(kinds[point]), after
+    return int(kinds[np.uint64(at)]), character_end(data, at)
 
 
 @lean_kernel
-def _skip(data: np.ndarray, at: int, end: int, kinds: np.ndarray, wanted: int) -> int:
-    while at < end:
-        point, after = character_at(data, at)
-        if not kinds[point] & wanted:
-            break
-        at = after
-    return at
+def _skip(at: int, end: int, kinds: np.ndarray, wanted: int) -> int:
+    return next_byte(kinds, at, end, wanted, False)
 
 
 @lean_kernel
@@ -112,7 +107,7 @@ def _cased_word(data: np.ndarray, at: int, end: int, kinds: np.ndarray) -> tuple
         if kind != _UPPER:
             last_caseless = at
         kind, after = _peek(data, at, end, kinds)
-    return _skip(data, after, end, kinds, _LOWER | _CASELESS | _MARK) if kind == _LOWER else last_caseless, at
+    return _skip(after, end, kinds, _LOWER | _CASELESS | _MARK) if kind == _LOWER else last_caseless, at
 
 
 @lean_kernel
@@ -128,7 +123,7 @@ def _word_end(data: np.ndarray, at: int, end: int, kinds: np.ndarray, dialect: _
         if contracted:
             return contracted
         if kind & letters or (may_lead and following & letters):
-            return _skip(data, after, end, kinds, letters)
+            return _skip(after, end, kinds, letters)
     elif kind & (_LETTER | _MARK) or (may_lead and following & (_LETTER | _MARK)):
         stop, capitals = _cased_word(data, after if may_lead else at, end, kinds)
         stop = stop or (after if kind == _MARK else capitals)
@@ -136,14 +131,14 @@ def _word_end(data: np.ndarray, at: int, end: int, kinds: np.ndarray, dialect: _
             return _contraction(data, stop + 1, end, True) or stop
         return stop
     if shape == _GPT2 and (kind == _NUMBER or (spaced and following == _NUMBER)):
-        return _skip(data, after, end, kinds, _NUMBER)
+        return _skip(after, end, kinds, _NUMBER)
     if kind == _NUMBER:
         for _ in range(digits - 1):
             kind, further = _peek(data, after, end, kinds)
             after = further if kind == _NUMBER else after
         return after
     if kind & punctuation or (spaced and following & punctuation):
-        stop = _skip(data, after, end, kinds, punctuation)
+        stop = _skip(after, end, kinds, punctuation)
         slash = _LF if shape == _LLAMA3 else _SLASH  # which only the cased shapes take with line ends
         while shape != _GPT2 and stop < end and data[stop] in (_CR, _LF, slash):
             stop += 1
@@ -151,17 +146,24 @@ def _word_end(data: np.ndarray, at: int, end: int, kinds: np.ndarray, dialect: _
     return _whitespace(data, at, end, kinds, shape != _GPT2)
 
 
-@kernel
+@lean_kernel
 def _scan(
-    data: np.ndarray, offsets: np.ndarray, counts: np.ndarray, kinds: np.ndarray, dialect: _Dialect
-) -> tuple[np.ndarray, np.ndarray]:
-    edges, repeats = np.empty(len(data) + 1, np.int64), np.empty(len(data), np.int64)
-    words = 0
-    for document in range(len(counts)):
-        at, end = offsets[document], offsets[document + 1]
+    data: np.ndarray,
+    offsets: np.ndarray,
+    kinds: np.ndarray,
+    dialect: _Dialect,
+    edges: np.ndarray,
+    pieces: np.ndarray,
+) -> int:
+    words, letters = 0, dialect.letters if dialect.shape in (_GPT2, _LLAMA3) else 0
+    for document in range(len(pieces)):
+        at, end, first = offsets[document], offsets[document + 1], words
         while at < end:
-            edges[words], repeats[words] = at, counts[document]
+            edges[np.uint64(words)] = at
             words += 1
-            at = _word_end(data, at, end, kinds, dialect)
+            start = at + (data[np.uint64(at)] == _SPACE)  # most words are letters, perhaps after a space
+            stop = _skip(start, end, kinds, letters) if letters else start
+            at = stop if stop > start else _word_end(data, at, end, kinds, dialect)
+        pieces[document] = words - first
     edges[words] = len(data)
-    return edges[: words + 1], repeats[:words]
+    return words

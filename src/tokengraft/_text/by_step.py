@@ -1,17 +1,19 @@
 """Splitting for pretrained pipelines, step by step: in bulk where we know the step, and else by the library."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
 from tokengraft._support.errors import InputError
-from tokengraft._support.kernels import CODE_POINTS, character_at, kernel
+from tokengraft._support.kernels import character_end, lean_kernel
 from tokengraft._text.by_regex import DIALECTS, regex_cut
+from tokengraft._text.characters import CharacterTable, next_byte
 from tokengraft._text.normalizing import UnitNormalizer
 from tokengraft._text.profiles import (
     BERT_SPLIT,
@@ -25,7 +27,8 @@ from tokengraft._text.profiles import (
     steps_of,
     treats_units_alone,
 )
-from tokengraft._text.spans import CharacterTable, Cut, Spans, Step, between_spaces, blocks
+from tokengraft._text.spans import Cut, Spans, Step, between_spaces
+from tokengraft._text.texts import Texts
 from tokengraft._text.words import Words
 
 _BY_UNIT = {"Precompiled", "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"}
@@ -75,9 +78,8 @@ def bert_steps(profile: TextProfile) -> list[Step]:
         return normalizer.normalize_str(re.sub(r"\s", " ", text) if profile.collapse_whitespace else text)
 
     longest = MAX_WORD_CHARACTERS if profile.loses_no_word else 0
-    kinds = CharacterTable(partial(_kind, library.pre_tokenizer.pre_tokenize_str))
-    words = Cut(partial(_spans, kinds.covering, longest), bytes_per_piece=24)
-    return [between_spaces, UnitNormalizer(normalize), words]
+    words = _by_kind(partial(_kind, library.pre_tokenizer.pre_tokenize_str), longest)
+    return [between_spaces, UnitNormalizer(normalize), replace(words, bytes_per_piece=16)]
 
 
 def _steps(normalizers: list[Component], cutters: list[Component]) -> list[Step] | None:
@@ -175,10 +177,9 @@ def _cutter(step: Component) -> Step:
             | {"type": "Digits", "individual_digits": True}
             | {"type": "Punctuation", "behavior": "Isolated"}
         ):
-            return Cut(partial(_spans, CharacterTable(partial(_kind, cut)).covering, 0))
+            return _by_kind(partial(_kind, cut))
         case _ if is_word_limit(step):
-            alone = CharacterTable(lambda character: (_BEFORE | _AFTER) * (len(cut(2 * character)) > 1))
-            return Cut(partial(_spans, alone.covering, MAX_WORD_CHARACTERS))
+            return _by_kind(lambda x: (_BEFORE | _AFTER) * (len(cut(2 * x)) > 1), MAX_WORD_CHARACTERS)
     return LibraryCut(lambda text: [piece for piece, _ in cut(text) if piece])
 
 
@@ -203,37 +204,44 @@ def _prefixed(prefix: str, words: Words, once: bool) -> Words:
 
 
 def _at(characters: str, kind: int = _BEFORE, holding: Iterable[str] = ()) -> Cut:
-    kinds = np.zeros(CODE_POINTS, np.uint8)
-    kinds[list(map(ord, characters))] = kind
-    kinds[list(map(ord, holding))] |= _HOLDS_NEXT
-    return Cut(partial(_spans, lambda _: kinds, 0))
+    held = set(holding)
+    return _by_kind(lambda character: kind * (character in characters) | _HOLDS_NEXT * (character in held))
 
 
-def _spans(kinds_for: Callable[[np.ndarray], np.ndarray], longest: int, documents: Words) -> Iterator[Spans]:
-    kinds = kinds_for(documents.data)
-    for block in blocks(documents):
-        yield block.data, *_pieces(block.data, block.offsets, block.counts, kinds, longest)
+def _by_kind(classify: Callable[[str], int], longest: int = 0) -> Cut:
+    """Unless it is 0, `longest` limits a piece's characters."""
+    return Cut(partial(_spans, CharacterTable(classify), longest or sys.maxsize))
 
 
-@kernel
-def _pieces(data: np.ndarray, offsets: np.ndarray, counts: np.ndarray, kinds: np.ndarray, longest: int) -> tuple:
-    """The start, end and count of each piece. Unless it is 0, `longest` limits a piece's characters."""
-    starts, ends = np.empty(len(data), np.int64), np.empty(len(data), np.int64)
-    repeats, size = np.empty(len(data), np.int64), 0
-    for document in range(len(counts)):
-        at, last, characters = offsets[document], _AFTER, 0
-        while at < offsets[document + 1]:
-            point, after = character_at(data, at)
-            kind = kinds[point]
+def _spans(kinds: CharacterTable, longest: int, block: Texts) -> Spans:
+    spans = Spans.room_for(block)
+    return spans.first(_pieces(block.data, block.offsets, kinds(block.data), longest, *spans))
+
+
+@lean_kernel
+def _pieces(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    kinds: np.ndarray,
+    longest: int,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    pieces: np.ndarray,
+) -> int:
+    size = 0
+    for document in range(len(pieces)):
+        at, end, first = offsets[document], offsets[document + 1], size
+        last, characters, is_short = _AFTER, 0, end - at <= longest
+        while at < end:
+            kind = kinds[np.uint64(at)]
+            after = next_byte(kinds, at, end, 0xFF, True) if is_short and not kind else character_end(data, at)
             if not kind & _DROPPED:
-                if (
-                    (kind & _BEFORE and not last & _HOLDS_NEXT)
-                    or last & (_AFTER | _DROPPED)
-                    or characters == longest
-                ):
-                    starts[size], repeats[size], characters = at, counts[document], 0
+                cut = (kind & _BEFORE and not last & _HOLDS_NEXT) or last & (_AFTER | _DROPPED)
+                if cut or characters == longest:
+                    starts[size], characters = at, 0
                     size += 1
                 ends[size - 1] = after
                 characters += 1
             at, last = after, kind
-    return starts[:size], ends[:size], repeats[:size]
+        pieces[document] = size - first
+    return size

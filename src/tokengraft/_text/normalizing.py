@@ -5,19 +5,22 @@ A unit is a whole number of graphemes, which also holds whatever may compose wit
 independently.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import regex
 from tokenizers.normalizers import NFKD
 
-from tokengraft._support.kernels import character_at, kernel, lean_kernel
-from tokengraft._text.spans import CharacterTable, Spans, blocks
+from tokengraft._support.kernels import character_end, lean_kernel
+from tokengraft._text.characters import CharacterTable, next_byte
+from tokengraft._text.spans import Spans, blocks
 from tokengraft._text.texts import Texts
-from tokengraft._text.words import Words, WordTable
+from tokengraft._text.word_table import WordTable
+from tokengraft._text.words import Words
 
 _CHANGES, _JOINS_LAST, _JOINS_NEXT, _BLANK = 1, 2, 4, 8
+_DOUBTFUL = _CHANGES | _JOINS_LAST | _JOINS_NEXT
 # Joining too much is always safe, so unassigned characters join both ways.
 _TO_LAST = regex.compile(r"[\p{M}\p{Cn}\p{GCB=Extend}\p{GCB=SpacingMark}\p{GCB=V}\p{GCB=T}\u200d]")
 _TO_NEXT = regex.compile(r"[\p{Cn}\p{GCB=Prepend}\p{GCB=L}\p{ccc=Virama}\u200d\r]")
@@ -31,13 +34,15 @@ class UnitNormalizer:
         self._kinds = CharacterTable(self._kind)
 
     def __call__(self, documents: Words) -> Words:
-        kinds, units = self._kinds.covering(documents.data), WordTable()
+        units = WordTable()
         changed: list[tuple[np.ndarray, ...]] = []
         answers: list[bytes] = []
         differs, offset = np.zeros(0, np.bool_), 0
         for block in blocks(documents):
-            starts, ends = _doubtful_units(block.data, block.offsets, kinds)
-            numbers = units.add_spans(block.data, starts, ends, np.zeros(len(starts), np.int64))
+            room = Spans.room_for(block)
+            found = _doubtful_units(block.data, block.offsets, self._kinds(block.data), room.starts, room.ends)
+            starts, ends, _ = room.first(found)
+            numbers = units.number(block.data, starts, ends)
             if new := units.words().part(len(answers), len(units)).documents():
                 answers += map(self._answer, new)
                 differs = np.append(differs, [a != b for a, b in zip(new, answers[-len(new) :], strict=True)])
@@ -54,11 +59,10 @@ class UnitNormalizer:
         _replace(documents.data, starts, ends, numbers, texts.data, texts.offsets, data)
         return Words(data, offsets, documents.counts)
 
-    def chunks(self, documents: Words) -> Iterator[Spans]:
+    def chunks(self, block: Texts) -> Spans:
         """The documents cut before spaces. Only a document's last chunk can end in whitespace."""
-        kinds = self._kinds.covering(next(blocks(documents), documents).data)  # a character not seen stops a cut
-        for block in blocks(documents):
-            yield block.data, *_chunks(block.data, block.offsets, block.counts, kinds)
+        spans = Spans.room_for(block)
+        return spans.first(_chunks(block.data, block.offsets, self._kinds(block.data), *spans))
 
     def _kind(self, character: str) -> int:
         normalized = self._normalize(character)
@@ -67,50 +71,63 @@ class UnitNormalizer:
         return kind | _JOINS_LAST * bool(joins) | _JOINS_NEXT * bool(_TO_NEXT.match(character))
 
 
-@kernel
-def _chunks(data: np.ndarray, offsets: np.ndarray, counts: np.ndarray, kinds: np.ndarray) -> tuple:
-    """The start, end and count of each. A space starts one if it, and the unit before it, stay as they are."""
-    edges, repeats = np.empty(len(data) + len(counts) + 1, np.int64), np.empty(len(data) + len(counts), np.int64)
+@lean_kernel
+def _chunks(
+    data: np.ndarray,
+    offsets: np.ndarray,
+    kinds: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    pieces: np.ndarray,
+) -> int:
+    """A space starts a chunk if it, and the unit before it, stay as they are."""
     size = 0
-    for document in range(len(counts)):
-        start = offsets[document]
-        edges[size], repeats[size] = start, counts[document]
+    for document in range(len(pieces)):
+        start, end, first = offsets[document], offsets[document + 1], size
+        starts[size], at = start, next_byte(kinds, start, end, _BLANK, True)
+        while at < end:
+            back, kind = at, _JOINS_LAST
+            while kind == _JOINS_LAST and back > start:
+                back = _character_before(data, back)
+                kind = kinds[back]
+            if kind == 0 and data[at] == 32 and kinds[at] == _BLANK:
+                ends[size] = starts[size + 1] = at
+                size += 1
+            at = next_byte(kinds, at + 1, end, _BLANK, True)
+        ends[size] = end
         size += 1
-        for at in range(np.uint64(start), np.uint64(offsets[document + 1])):
-            if data[at] == 32 and kinds[32] == _BLANK:
-                back, kind = np.int64(at), _JOINS_LAST
-                while kind == _JOINS_LAST and back > start:
-                    back -= 1
-                    if data[back] & 0xC0 != 0x80:
-                        kind = kinds[character_at(data, back)[0]]
-                if kind == 0:
-                    edges[size], repeats[size] = at, counts[document]
-                    size += 1
-    edges[size] = len(data)
-    return edges[:size], edges[1 : size + 1], repeats[:size]
+        pieces[document] = size - first
+    return size
 
 
-@kernel
-def _doubtful_units(data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The starts and ends of all units but the lone characters that stay as they are."""
-    starts, ends = np.empty(len(data), np.int64), np.empty(len(data), np.int64)
-    size = 0
-    for document in range(len(offsets) - 1):
-        at = start = offsets[document]  # `start` is that of the unit being read
-        leading = False
-        while at < offsets[document + 1]:
-            point, after = character_at(data, at)
-            kind = kinds[point]
-            if not (leading or kind & _JOINS_LAST):
-                start = at
-            if kind & ~_BLANK or leading:
-                if size == 0 or starts[size - 1] != start:
-                    starts[size] = start
-                    size += 1
-                ends[size - 1] = after
-                leading = kind & _JOINS_NEXT != 0 or (leading and kind & _JOINS_LAST != 0)
-            at = after
-    return starts[:size], ends[:size]
+@lean_kernel
+def _doubtful_units(
+    data: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> int:
+    """Find all units but the lone characters that stay as they are, and return how many there are."""
+    size, document = 0, 0
+    at = next_byte(kinds, 0, len(data), _DOUBTFUL, True)
+    while at < len(data):
+        while offsets[document + 1] <= at:
+            document += 1
+        joins = kinds[at] & _JOINS_LAST and at > offsets[document]
+        starts[size], leading, goes_on = _character_before(data, at) if joins else at, False, True
+        while goes_on:
+            leading = kinds[at] & _JOINS_NEXT != 0 or (leading and kinds[at] & _JOINS_LAST != 0)
+            at = character_end(data, at)
+            goes_on = at < offsets[document + 1] and (leading or kinds[at] & _JOINS_LAST != 0)
+        ends[size] = at
+        size += 1
+        at = next_byte(kinds, at, len(data), _DOUBTFUL, True)
+    return size
+
+
+@lean_kernel
+def _character_before(data: np.ndarray, at: int) -> int:
+    at -= 1
+    while data[at] & 0xC0 == 0x80:
+        at -= 1
+    return at
 
 
 @lean_kernel

@@ -1,91 +1,94 @@
-"""What the splitters share: the form of a step, cutting at spaces, and facts about characters."""
+"""What the splitters share: the form of a step, and cutting at spaces."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from tokengraft._support.kernels import CODE_POINTS, character_at, kernel
-from tokengraft._text.words import Words, WordTable
+from tokengraft._support.kernels import lean_kernel
+from tokengraft._text.texts import Texts
+from tokengraft._text.word_table import WordTable
+from tokengraft._text.words import Words
 
 Step = Callable[[Words], Words]  # a Cut, or else it rewrites each text and keeps their number and order
-Spans = tuple[np.ndarray, ...]  # some text, and for each piece of it the start, the end, and its document's count
 
-_UNKNOWN = 255
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**18
+
+
+class Spans(NamedTuple):
+    """Where the pieces of some documents are."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    pieces: np.ndarray  # how many each document has
+
+    @classmethod
+    def room_for(cls, documents: Texts) -> "Spans":
+        """For a kernel to fill. What it leaves untouched takes no memory."""
+        most = len(documents.data) + len(documents)
+        return cls(np.empty(most, np.int64), np.empty(most, np.int64), np.empty(len(documents), np.int64))
+
+    def first(self, count: int) -> "Spans":
+        return Spans(self.starts[:count], self.ends[:count], self.pieces)
 
 
 @dataclass(frozen=True)
 class Cut:
     """A step that cuts documents into pieces and adds up the equal ones, so later steps see each piece once."""
 
-    spans: Callable[[Words], Iterator[Spans]]  # all pieces in order, a block of documents at a time
-    bytes_per_piece: int = 64  # of text for each distinct piece, as a guess
+    spans: Callable[[Texts], Spans]
+    bytes_per_piece: int = 48  # of text for each distinct piece, as a guess
 
     def __call__(self, documents: Words) -> Words:
-        table = self.table(documents)
-        for spans in self.spans(documents):
-            table.add_spans(*spans)
+        table = self._table(documents)
+        for block in blocks(documents):
+            starts, ends, pieces = self.spans(block)
+            table.count(table.number(block.data, starts, ends), pieces, block.counts)
         return table.words()
 
-    def table(self, documents: Words) -> WordTable:
+    def numbered(self, documents: Words) -> tuple[Words, np.ndarray, np.ndarray]:
+        """The distinct pieces, uncounted; the number of each piece in turn; and how many each document has."""
+        table, numbers, pieces = self._table(documents), [], []
+        for block in blocks(documents):
+            spans = self.spans(block)
+            numbers.append(table.number(block.data, spans.starts, spans.ends))
+            pieces.append(spans.pieces)
+        return table.words(), np.concatenate(numbers), np.concatenate(pieces)
+
+    def _table(self, documents: Words) -> WordTable:
         return WordTable(len(documents.data) // self.bytes_per_piece)
 
 
-class CharacterTable:
-    """A small number for each code point, asked of `classify` when the character first shows up in text."""
-
-    def __init__(self, classify: Callable[[str], int]) -> None:
-        self._classify = classify
-        self._table = np.full(CODE_POINTS, _UNKNOWN, np.uint8)
-
-    def covering(self, data: np.ndarray) -> np.ndarray:
-        for point in np.flatnonzero(_unknown_in(data, self._table)).tolist():
-            self._table[point] = self._classify(chr(point))
-        return self._table
-
-
 @Cut
-def between_spaces(documents: Words) -> Iterator[Spans]:
+def between_spaces(documents: Texts) -> Spans:
     """What stands between the spaces of each document, the empty string included."""
-    for block in blocks(documents):
-        yield block.data, *_space_spans(block.data, block.offsets, block.counts)
+    spans = Spans.room_for(documents)
+    return spans.first(_space_spans(documents.data, documents.offsets, *spans))
 
 
 def blocks(documents: Words) -> Iterator[Words]:
-    """Runs of documents so short that the arrays made from them stay in the processor's cache."""
+    """One or more runs of documents, so short that the arrays made from them stay in the processor's cache."""
     offsets = documents.offsets
-    cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _BLOCK_BYTES))
-    for first, last in pairwise(sorted({0, *cuts.tolist(), len(documents)})):
+    cuts = np.searchsorted(offsets, np.arange(_BLOCK_BYTES, offsets[-1], _BLOCK_BYTES))
+    for first, last in pairwise([0, *sorted({*cuts.tolist(), len(documents)})]):
         yield documents.part(first, last)
 
 
-@kernel
-def _unknown_in(data: np.ndarray, table: np.ndarray) -> np.ndarray:
-    unknown = np.zeros(CODE_POINTS, np.bool_)
-    at = 0
-    while at < len(data):
-        point, at = character_at(data, at)
-        if table[np.uint64(point)] == _UNKNOWN:
-            unknown[point] = True
-    return unknown
-
-
-@kernel
-def _space_spans(data: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    room = len(data) + len(counts)
-    starts, ends, repeats = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
+@lean_kernel
+def _space_spans(
+    data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, pieces: np.ndarray
+) -> np.int64:
     span, one = np.uint64(0), np.uint64(1)  # unsigned, so that Numba does not test for negative indices
-    for document in range(len(counts)):
+    for document in range(len(pieces)):
         first = span
         for at in range(np.uint64(offsets[document]), np.uint64(offsets[document + 1])):
             ends[span] = at  # written at every byte and kept only at a space, which avoids a branch
             span += np.uint64(data[at] == 32)
         ends[span] = offsets[document + 1]
         span += one
-        starts[first] = offsets[document]
+        starts[first], pieces[document] = offsets[document], span - first
         for piece in range(first + one, span):
             starts[piece] = ends[piece - one] + 1
-        repeats[first:span] = counts[document]
-    return starts[:span], ends[:span], repeats[:span]
+    return np.int64(span)

@@ -11,7 +11,8 @@ from tokengraft._text.by_step import LibraryCut, bert_steps, counting_steps
 from tokengraft._text.byte_level import token_bytes
 from tokengraft._text.profiles import BERT_SPLIT, SPACE_MARKS, WORD_START, TextProfile, steps_of
 from tokengraft._text.spans import Step, between_spaces
-from tokengraft._text.words import Words, WordTable, lowest
+from tokengraft._text.word_table import WordTable
+from tokengraft._text.words import Words, lowest
 
 # A SentencePiece-style tokenizer leaves a text whole, but its tokens never cross the start of a word.
 _MARKED_WORD = re.compile(f"{WORD_START}?[^{WORD_START}]+|{WORD_START}")

@@ -81,8 +81,10 @@ class Texts:
 
     def where(self, keep: np.ndarray) -> Self:
         lengths = self.sizes()
-        data = self.data[np.repeat(keep, lengths)] if lengths[~keep].any() else self.data
-        return type(self)(data, _offsets(lengths[keep]), None if self.counts is None else self.counts[keep])
+        offsets, data = _offsets(lengths[keep]), self.data
+        if offsets[-1] < len(data):
+            data = data[np.repeat(keep, lengths)] if offsets[-1] else data[:0]
+        return type(self)(data, offsets, None if self.counts is None else self.counts[keep])
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokengraft._support.kernels import character_at, kernel, lean_kernel, prefetch
+from tokengraft._support.instructions import prefetch
+from tokengraft._support.kernels import character_at, kernel, lean_kernel
 from tokengraft._text.texts import Texts
 
 MISSING = -1
@@ -33,13 +34,6 @@ def build_trie(tokens: Sequence[str], marks: np.ndarray | None = None) -> tuple[
     return Trie(edges, token_at), shorter
 
 
-def build_table(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A table for `look_up`. No key is negative."""
-    table = _empty_table(6 * len(keys))
-    _fill_table(table, keys, values)
-    return table
-
-
 def _empty_table(rows: int) -> np.ndarray:
     return np.full((rows + 1, 2), MISSING, np.int64)
 
@@ -60,13 +54,8 @@ def _row_of(table: np.ndarray, key: int) -> int:
 
 
 @lean_kernel
-def look_up(table: np.ndarray, key: int) -> int:
-    return table[_row_of(table, key), 1]
-
-
-@lean_kernel
 def child(trie: Trie, node: int, point: int) -> int:
-    return look_up(trie.edges, node << 21 | point)
+    return trie.edges[_row_of(trie.edges, node << 21 | point), 1]
 
 
 @lean_kernel
@@ -82,25 +71,6 @@ def node_of(trie: Trie, data: np.ndarray, at: int, end: int) -> int:
         point, at = character_at(data, at)
         node = child(trie, node, point)
     return int(node)
-
-
-@lean_kernel
-def longest_token(trie: Trie, node: int, data: np.ndarray, at: int, end: int) -> tuple[int, int]:
-    """The longest token below `node` that `data[at:end]` starts with, or MISSING, and where it ends."""
-    token, stop = MISSING, at
-    while at < end and node != MISSING:
-        point, at = character_at(data, at)
-        node = child(trie, node, point)
-        if node != MISSING and trie.token_at[node] != MISSING:
-            token, stop = trie.token_at[node], at
-    return token, stop
-
-
-@kernel
-def _fill_table(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
-    for place in range(len(keys)):
-        row = _row_of(table, keys[place])
-        table[row, 0], table[row, 1] = keys[place], values[place]
 
 
 @kernel

@@ -1,16 +1,12 @@
-"""Words with counts, held in flat arrays, and the hash table that adds them up."""
+"""Words with counts, held in flat arrays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from tokengraft._support.kernels import CODE_POINTS, character_at, eight_bytes, kernel, lean_kernel, prefetch
+from tokengraft._support.kernels import CODE_POINTS, character_at, kernel
 from tokengraft._text.texts import Texts
-
-_LOW_HALF = 0xFFFFFFFF
-_LOOK_AHEAD = 12
-_FIRST_BYTES = np.array([256**count - 1 for count in range(9)], np.uint64)
 
 
 @dataclass(frozen=True)
@@ -49,48 +45,6 @@ class Words(Texts):
         return _character_counts(self.data, self.offsets, self.counts)
 
 
-class WordTable:
-    """Numbers distinct byte strings in the order of their first appearance, and sums their counts."""
-
-    def __init__(self, expected: int = 0) -> None:
-        """Room for the `expected` number of words saves growing."""
-        capacity = 2 ** max(10, expected.bit_length())
-        self._size = 0
-        self._slots = np.zeros(2 * capacity, np.int64)  # 0, or a word's hash in the high half and its number + 1
-        self._data = np.empty(16 * capacity, np.uint8)
-        self._offsets = np.zeros(capacity + 1, np.int64)
-        self._counts = np.empty(capacity, np.int64)
-
-    def __len__(self) -> int:
-        return self._size
-
-    def add_spans(self, data: np.ndarray, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Add counts[i] to the word data[starts[i]:ends[i]], and return each span's word number."""
-        numbers = _hashes(data, starts, ends)  # _insert replaces each hash by the word's number
-        done = 0
-        while True:
-            table = (self._slots, self._data, self._offsets, self._counts)
-            done, self._size = _insert(*table, self._size, data, starts, ends, counts, numbers, done)
-            if done == len(starts):
-                return numbers
-            self._grow(int(ends[done] - starts[done]))
-
-    def add(self, words: Words) -> np.ndarray:
-        return self.add_spans(words.data, words.offsets[:-1], words.offsets[1:], words.counts)
-
-    def words(self) -> Words:
-        size = self._size
-        return Words(self._data[: self._offsets[size]], self._offsets[: size + 1], self._counts[:size])
-
-    def _grow(self, word_bytes: int) -> None:
-        if self._size == len(self._counts):
-            self._slots = _rehash(self._slots)
-            self._counts = enlarged(self._counts, 2 * self._size)
-            self._offsets = enlarged(self._offsets, 2 * self._size + 1)
-        else:
-            self._data = enlarged(self._data, 2 * len(self._data) + word_bytes)
-
-
 def enlarged(array: np.ndarray, length: int) -> np.ndarray:
     """A longer copy. The added part is left untouched, so it takes no memory until it is used."""
     larger = np.empty((length, *array.shape[1:]), array.dtype)
@@ -108,95 +62,6 @@ def lowest(values: np.ndarray, count: int) -> np.ndarray:
         return np.arange(min(count, len(values)))
     last = np.partition(values, count - 1)[count - 1]
     return np.append(np.flatnonzero(values < last), np.flatnonzero(values == last))[:count]
-
-
-@lean_kernel
-def _block(data: np.ndarray, at: int, end: int) -> np.uint64:
-    """The first eight bytes of data[at:end], or as many as there are, as a little-endian integer."""
-    if at + 8 <= len(data):
-        return eight_bytes(data, at) & _FIRST_BYTES[np.uint64(min(end - at, 8))]
-    block = np.uint64(0)
-    for byte in range(at, end):
-        block |= np.uint64(data[byte]) << np.uint64(8 * (byte - at))
-    return block
-
-
-@kernel
-def _hashes(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(starts), np.int32)
-    for span in range(len(starts)):
-        at, end = starts[span], ends[span]
-        mixed = np.uint64(end - at)
-        while at < end:
-            mixed = (mixed ^ _block(data, at, end)) * np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(32)
-            at += 8
-        hashes[span] = mixed * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(33)
-    return hashes
-
-
-@lean_kernel
-def _same(first: np.ndarray, at: int, second: np.ndarray, start: int, length: int) -> bool:
-    step = 0
-    while step < length and _block(first, at + step, at + length) == _block(second, start + step, start + length):
-        step += 8
-    return step >= length
-
-
-@lean_kernel
-def _insert(
-    slots: np.ndarray,
-    stored: np.ndarray,
-    offsets: np.ndarray,
-    totals: np.ndarray,
-    size: int,
-    data: np.ndarray,
-    starts: np.ndarray,
-    ends: np.ndarray,
-    counts: np.ndarray,
-    numbers: np.ndarray,
-    first: int,
-) -> tuple[int, int]:
-    """Insert spans from `first` until the table is full. Returns the next span and the table's size."""
-    mask = len(slots) - 1  # at most half of the slots are in use, so probing ends
-    for span in range(first, len(starts)):
-        if span + 2 * _LOOK_AHEAD < len(starts):  # each load is started well before it is needed
-            prefetch(slots, numbers[span + 2 * _LOOK_AHEAD] & mask)
-            likely = (slots[numbers[span + _LOOK_AHEAD] & mask] & _LOW_HALF) - 1
-            prefetch(offsets, likely)
-            prefetch(totals, likely)
-        code, start, length = np.int64(numbers[span]), starts[span], ends[span] - starts[span]
-        slot = code & mask
-        while slots[slot]:
-            word = (slots[slot] & _LOW_HALF) - 1
-            alike = slots[slot] >> 32 == code and offsets[word + 1] - offsets[word] == length
-            if alike and _same(stored, offsets[word], data, start, length):
-                break
-            slot = (slot + 1) & mask
-        else:
-            word, at = size, offsets[size]
-            if size == len(totals) or at + length > len(stored):
-                return span, size
-            for step in range(length):
-                stored[at + step] = data[start + step]
-            size += 1
-            slots[slot], offsets[size], totals[word] = code << 32 | size, at + length, 0
-        totals[word] += counts[span]
-        numbers[span] = word
-    return len(starts), size
-
-
-@kernel
-def _rehash(slots: np.ndarray) -> np.ndarray:
-    larger = np.zeros(2 * len(slots), np.int64)
-    mask = len(larger) - 1
-    for entry in slots:
-        if entry:
-            slot = (entry >> 32) & mask
-            while larger[slot]:
-                slot = (slot + 1) & mask
-            larger[slot] = entry
-    return larger
 
 
 @kernel

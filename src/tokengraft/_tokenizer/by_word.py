@@ -11,9 +11,7 @@ import numpy as np
 import pyarrow.compute as pc
 from tokenizers import Tokenizer
 
-from tokengraft._support.kernels import kernel
 from tokengraft._text.by_step import encoding_steps, normalizing_step, word_starts
-from tokengraft._text.byte_level import BYTE_CHARACTERS
 from tokengraft._text.profiles import TextProfile, steps_of
 from tokengraft._text.spans import Cut, Step, between_spaces
 from tokengraft._text.texts import Texts
@@ -26,7 +24,6 @@ from tokengraft._tokenizer.word_models import DECLINED, WordModel, word_model
 
 MAX_TEXT_BYTES = 2**23  # a text takes some twenty times its size while it is encoded
 _BULK_CHARACTERS = 500_000
-_SPELLINGS = np.array([[*x.encode().ljust(2, b"\0"), len(x.encode())] for x in BYTE_CHARACTERS], np.uint8)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,16 +58,11 @@ class WordEncoder:
 
     def _encode(self, texts: Words, steps: list[Step]) -> Rows:
         if not steps:
-            return self.model(texts)
+            return self.model.encode(texts)
         if not isinstance(steps[0], Cut):
             return self._encode(steps[0](texts), steps[1:])
-        table, numbers, owners = steps[0].table(texts), [np.zeros(0, np.int32)], [np.zeros(0, np.int64)]
-        # Each piece carries its text's count. With the texts' places as counts, it says where it belongs.
-        for spans in steps[0].spans(Words(texts.data, texts.offsets, np.arange(len(texts)))):
-            numbers.append(table.add_spans(*spans))
-            owners.append(spans[-1].copy())
-        rows = self._encode(table.words(), steps[1:])
-        return rows.gather(np.concatenate(numbers), np.concatenate(owners), len(texts))
+        distinct, numbers, pieces = steps[0].numbered(texts)
+        return self._encode(distinct, steps[1:]).gather(numbers, pieces)
 
 
 def word_encoder(tokenizer: Tokenizer, written: dict[str, Any] | None = None) -> WordEncoder | None:
@@ -80,11 +72,9 @@ def word_encoder(tokenizer: Tokenizer, written: dict[str, Any] | None = None) ->
     profile = TextProfile(normalizer, pre_tokenizer)
     if (steps := encoding_steps(profile)) is None:
         return None
-    if (model := word_model(written or json.loads(tokenizer.model.__getstate__()))) is None:
+    if (model := word_model(written or json.loads(tokenizer.model.__getstate__()), profile.byte_level)) is None:
         return None
-    if profile.byte_level:
-        steps.append(_as_byte_characters)
-    elif model.joiners is not None:  # a SentencePiece-style BPE hands its model a whole text as one word
+    if model.joiners is not None:  # a SentencePiece-style BPE hands its model a whole text as one word
         steps.append(word_starts(except_after=model.joiners))
     added = tokenizer.get_added_tokens_decoder().values()
     live = [x for x in added if not (x.special and tokenizer.encode_special_tokens)]
@@ -128,25 +118,8 @@ def occurrences(strings: Sequence[str], texts: Texts) -> np.ndarray:
     >>> occurrences(["<s>", "a.b"], Texts.from_texts(["<s>a.b<s", "> axb"])).tolist()
     [2, 0]
     """
-    if not strings or not len(texts):
+    pattern, joined = "|".join(map(re.escape, strings)), Texts(texts.data, texts.offsets[[0, -1]])
+    if not (strings and pc.match_substring_regex(joined.to_arrow(), pattern).true_count):  # one search is quicker
         return np.zeros(len(texts), np.int64)
-    counts = pc.count_substring_regex(texts.to_arrow(), "|".join(map(re.escape, strings)))
+    counts = pc.count_substring_regex(texts.to_arrow(), pattern)
     return np.frombuffer(counts.buffers()[1], np.int64, len(texts))
-
-
-def _as_byte_characters(words: Words) -> Words:
-    data, offsets = np.empty(2 * len(words.data) + 1, np.uint8), np.zeros(len(words) + 1, np.int64)
-    _spell(words.data, words.offsets, _SPELLINGS, data, offsets)
-    return Words(data[: offsets[-1]], offsets, words.counts)
-
-
-@kernel
-def _spell(
-    data: np.ndarray, offsets: np.ndarray, spellings: np.ndarray, spelled: np.ndarray, new_offsets: np.ndarray
-) -> None:
-    size = np.uint64(0)
-    for word in range(len(offsets) - 1):
-        for at in range(np.uint64(offsets[word]), np.uint64(offsets[word + 1])):
-            spelled[size], spelled[size + np.uint64(1)] = spellings[data[at], 0], spellings[data[at], 1]
-            size += spellings[data[at], 2]
-        new_offsets[word + 1] = size

@@ -6,9 +6,11 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from tokengraft._support.kernels import kernel
+from tokengraft._support.instructions import VECTOR_BYTES, copy_vector, prefetch
+from tokengraft._support.kernels import lean_kernel
 
-_STRIDE = 8  # so many ids are copied whatever a row's length, which is quicker than a loop that ends at random
+_LENGTH = 2**32 - 1  # a span is start << 32 | length
+_LOOK_AHEAD = 16
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Rows:
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
         return cls(np.concatenate([x.ids for x in parts]), np.concatenate([x.lengths for x in parts]))
 
+    @classmethod
+    def compacted(cls, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Rows":
+        """From rows that lie apart."""
+        numbers, one_each = np.arange(len(lengths), dtype=np.int32), np.ones(len(lengths), np.int64)
+        return _gathered(ids, starts[: len(lengths)], lengths, numbers, one_each)
+
     def lines(self) -> list[np.ndarray]:
         return [self.ids[start:end] for start, end in pairwise([0, *self.lengths.cumsum().tolist()])]
 
@@ -50,35 +58,66 @@ class Rows:
     def where(self, chosen: np.ndarray) -> "Rows":
         return Rows(self.ids[chosen.repeat(self.lengths)], self.lengths[chosen])
 
-    def gather(self, numbers: np.ndarray, owners: np.ndarray, size: int) -> "Rows":
-        """`size` new rows. Row `numbers[i]` is appended to new row `owners[i]`, and owners never go down."""
-        offsets = np.concatenate([[0], self.lengths.cumsum()])
-        lengths = np.zeros(size, np.int64)
-        ids = np.pad(self.ids, (0, _STRIDE))
-        return Rows(_gather(ids, offsets, numbers.astype(np.int32, copy=False), owners, lengths), lengths)
+    def gather(self, numbers: np.ndarray, pieces: np.ndarray) -> "Rows":
+        """New rows. Each joins as many of the rows that `numbers` names, in turn, as `pieces` says.
+
+        >>> Rows.of([[1, 2], [3]]).gather(np.array([1, 0, 1]), np.array([2, 0, 1]))
+        Rows(ids=array([3, 1, 2, 3], dtype=int32), lengths=array([3, 0, 1]))
+        """
+        return _gathered(self.ids, self.lengths.cumsum() - self.lengths, self.lengths, numbers, pieces)
 
     def replaced(self, chosen: np.ndarray, others: "Rows") -> "Rows":
         """With `others` in the places of the `chosen` rows."""
-        places = np.arange(len(self.lengths))
-        numbers = np.where(chosen, len(places) + chosen.cumsum() - 1, places)
-        return Rows.joined([self, others]).gather(numbers, places, len(places))
+        numbers = np.where(chosen, len(chosen) + chosen.cumsum() - 1, np.arange(len(chosen)))
+        return Rows.joined([self, others]).take(numbers)
+
+    def take(self, numbers: np.ndarray) -> "Rows":
+        return self.gather(numbers, np.ones(len(numbers), np.int64))
 
 
-@kernel
-def _gather(
-    ids: np.ndarray, offsets: np.ndarray, numbers: np.ndarray, owners: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
+def _gathered(
+    ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, numbers: np.ndarray, pieces: np.ndarray
+) -> Rows:
+    spans, numbers = starts << 32 | lengths, numbers.astype(np.int32, copy=False)
+    total, stride = _total(spans, numbers), VECTOR_BYTES // ids.itemsize
+    gathered, sizes = np.empty(total + stride, ids.dtype), np.empty(len(pieces), np.int64)
+    _gather(np.require(ids, None, "CW"), spans, numbers, pieces, stride, gathered, sizes)
+    return Rows(gathered[:total], sizes)
+
+
+@lean_kernel
+def _total(spans: np.ndarray, numbers: np.ndarray) -> int:
     total = 0
-    for place in range(len(numbers)):
-        length = offsets[numbers[place] + 1] - offsets[numbers[place]]
-        lengths[owners[place]] += length
-        total += length
-    gathered, at = np.empty(total + _STRIDE, np.int32), np.uint64(0)
     for number in numbers:
-        first, stop = np.uint64(offsets[number]), np.uint64(offsets[number + 1])
-        for step in range(np.uint64(_STRIDE)):
-            gathered[at + step] = ids[first + step]
-        for step in range(np.uint64(_STRIDE), stop - first):
-            gathered[at + step] = ids[first + step]
-        at += stop - first
-    return gathered[:total]
+        total += spans[np.uint32(number)] & _LENGTH
+    return total
+
+
+@lean_kernel
+def _gather(
+    ids: np.ndarray,
+    spans: np.ndarray,
+    numbers: np.ndarray,
+    pieces: np.ndarray,
+    stride: int,
+    gathered: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """It copies `stride` ids at a time, even past a row's end. A loop that ends at random would be slower."""
+    at = place = 0
+    for row in range(len(pieces)):
+        first = at
+        for _ in range(pieces[row]):
+            prefetch(ids, spans[np.uint32(numbers[np.uint64(min(place + _LOOK_AHEAD, len(numbers) - 1))])] >> 32)
+            span = spans[np.uint32(numbers[np.uint64(place)])]
+            start, length = span >> 32, span & _LENGTH
+            step = 0
+            if start + length + stride <= len(ids):
+                while step < length:
+                    copy_vector(ids, start + step, gathered, at + step)
+                    step += stride
+            else:
+                for step in range(length):
+                    gathered[at + step] = ids[start + step]
+            at, place = at + length, place + 1
+        sizes[row] = at - first
