@@ -56,7 +56,7 @@ def corpus_statistics(
 
 def sampled_statistics(source: StoredSource) -> SourceStatistics:
     """The same of the source's first rows only, which takes no time to speak of."""
-    shard = next(source.shards())
+    shard = source.first_rows(2 * _SAMPLE_BYTES * source.rows // source.bytes + 1)
     shard = shard.part(0, min(len(shard), int(shard.offsets.searchsorted(_SAMPLE_BYTES))))
     source = replace(source, rows=len(shard))
     return SourceStatistics(source, **_measure(source, [shard], set()))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from tokengraft._support.instructions import prefetch
 from tokengraft._support.kernels import lean_kernel
 
 # The columns of a row. PAIR is left << 32 | right. The pair's positions are lists[START:START + LENGTH].
@@ -16,13 +15,25 @@ def _precedes(heap: np.ndarray, row: int, weight: int, pair: int) -> bool:
 
 
 @lean_kernel
-def _put(heap: np.ndarray, row: int, weight: int, pair: int, start: int, length: int) -> None:
+def put(heap: np.ndarray, row: int, weight: int, pair: int, start: int, length: int) -> None:
     heap[row, WEIGHT], heap[row, PAIR], heap[row, START], heap[row, LENGTH] = weight, pair, start, length
 
 
 @lean_kernel
+def row_of(heap: np.ndarray, row: int) -> tuple[int, int, int, int]:
+    return heap[row, WEIGHT], heap[row, PAIR], heap[row, START], heap[row, LENGTH]
+
+
+@lean_kernel
 def _move(heap: np.ndarray, source: int, row: int) -> None:
-    _put(heap, row, heap[source, WEIGHT], heap[source, PAIR], heap[source, START], heap[source, LENGTH])
+    put(heap, row, *row_of(heap, source))
+
+
+@lean_kernel
+def swap(heap: np.ndarray, first: int, second: int) -> None:
+    kept = row_of(heap, second)
+    _move(heap, first, second)
+    put(heap, first, *kept)
 
 
 @lean_kernel
@@ -32,26 +43,20 @@ def push(heap: np.ndarray, size: int, weight: int, pair: int, start: int, length
     while row > 0 and not _precedes(heap, (row - 1) // _CHILDREN, weight, pair):
         _move(heap, (row - 1) // _CHILDREN, row)
         row = (row - 1) // _CHILDREN
-    _put(heap, row, weight, pair, start, length)
+    put(heap, row, weight, pair, start, length)
 
 
 @lean_kernel
-def replace_top(heap: np.ndarray, size: int, weight: int, pair: int, start: int, length: int) -> None:
-    row = 0
+def pop(heap: np.ndarray, size: int) -> None:
+    """Take the top row from a heap that holds `size`."""
+    row, size = 0, size - 1
+    weight, pair, start, length = row_of(heap, size)
     while _CHILDREN * row + 1 < size:
         best = _CHILDREN * row + 1
-        for line in range(_CHILDREN * _CHILDREN // 2 + 1):  # the grandchildren, two to a line of the cache
-            prefetch(heap, 4 * (_CHILDREN * best + 1 + 2 * line))
         for child in range(best + 1, min(best + _CHILDREN, size)):
             best += (child - best) * _precedes(heap, child, heap[best, WEIGHT], heap[best, PAIR])
         if not _precedes(heap, best, weight, pair):
             break
         _move(heap, best, row)
         row = best
-    _put(heap, row, weight, pair, start, length)
-
-
-@lean_kernel
-def pop(heap: np.ndarray, size: int) -> None:
-    last = size - 1
-    replace_top(heap, last, heap[last, WEIGHT], heap[last, PAIR], heap[last, START], heap[last, LENGTH])
+    put(heap, row, weight, pair, start, length)

@@ -4,6 +4,9 @@ All distinct words lie in one array of cells, with a GAP between them. Each pair
 has a row in a heap and a list of the cells where it starts. A merge visits only its own list, and indexes
 the pairs that it creates. It does not touch the pairs that it destroys: a pair's weight can only fall, so
 the heap holds upper bounds, and the pair on top is recounted before it is trusted.
+
+Most pairs are far too light to be next. They wait outside the heap, which so stays in the processor's cache.
+When the heap is empty, its floor is lowered, and the pairs that reach the new floor are recounted together.
 """
 
 from collections.abc import Callable
@@ -16,13 +19,14 @@ from tokengraft._learn.heap import LENGTH, PAIR, START, WEIGHT
 from tokengraft._support.instructions import prefetch
 from tokengraft._support.kernels import lean_kernel
 from tokengraft._support.limits import MAX_TOKEN_LENGTH
-from tokengraft._text.words import enlarged
 
 GAP = -1
 _BLOCK_BITS = 8
 _LOOK_AHEAD = 32
 _STEPS_PER_CALL = 4096
-_HEAP_SIZE, _LISTS_USED, _TOKENS = range(3)  # the entries of `sizes`
+_SHORT_LIST = 256  # a longer one gains nothing by being recounted with others
+_TOO_RARE = -1
+_HEAP_SIZE, _WAITING, _FLOOR, _LISTS_USED, _TOKENS = range(5)  # the entries of `sizes`
 _NEIGHBOUR, _SUM_WEIGHT, _SUM_COUNT, _SUM_CELLS, _NEXT_FREE, _SHIFT = range(6)  # the columns of `sums`
 
 
@@ -43,6 +47,7 @@ class _State(NamedTuple):
     runs: np.ndarray
     first_run: np.ndarray  # for each block of cells
     heap: np.ndarray
+    waiting: np.ndarray  # rows as in the heap, in no order, for the pairs below its floor
     lists: np.ndarray  # each list ascends, and may hold cells where the pair no longer is; none starts at 0
     # Scratch space for indexing one token's pairs. Each different neighbour gets a row of `sums`, from 1 on.
     places: np.ndarray  # the token's cells
@@ -85,12 +90,14 @@ def learn_merges(
 
 def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int) -> _State:
     cells, runs, tokens = spelling.cells, spelling.runs, first_id + limit
+    heap, waiting = _room_for_pairs(len(cells) // 3 + 2 * tokens)
     state = _State(
         cells=cells,
         span=np.ones(tokens, np.int32),
         runs=runs,
         first_run=np.searchsorted(runs[:, 0], np.arange(0, len(cells), 2**_BLOCK_BITS), "right"),
-        heap=np.empty((len(cells) // 3 + 2 * tokens, 4), np.int64),
+        heap=heap,
+        waiting=waiting,
         # A cell starts one first pair. A merged occurrence retires a cell and starts at most two more pairs,
         # of which one takes the old pair's room.
         lists=np.empty(2 * len(cells), np.int32),
@@ -99,7 +106,7 @@ def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int
         row_of=np.zeros(tokens + 1, np.int32),
         row_at=np.empty(len(cells), np.int32),
         merges=np.zeros((tokens, 4), np.int64),
-        sizes=np.array([0, 0, first_id], np.int64),
+        sizes=np.array([0, 0, 2**63 - 1, 0, first_id], np.int64),
         min_frequency=min_frequency,
     )
     bounds = np.zeros(first_id + 2, np.int64)
@@ -112,7 +119,15 @@ def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int
 
 
 def _with_larger_heap(state: _State) -> _State:
-    return state._replace(heap=enlarged(state.heap, 2 * len(state.heap)))
+    heap, waiting = _room_for_pairs(2 * len(state.heap))
+    for new, old, size in ((heap, state.heap, _HEAP_SIZE), (waiting, state.waiting, _WAITING)):
+        new[: state.sizes[size]] = old[: state.sizes[size]]
+    return state._replace(heap=heap, waiting=waiting)
+
+
+def _room_for_pairs(rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows take no memory until they are used. The weights of waiting pairs lie together, for searching."""
+    return np.empty((rows, 4), np.int64), np.empty((rows, 4), np.int64, order="F")
 
 
 @lean_kernel
@@ -181,8 +196,7 @@ def _open_list(state: _State, token: int, row: int, after: bool, start: int) -> 
         and state.span[token] + state.span[other] <= MAX_TOKEN_LENGTH
     ):
         pair, length = token << 32 | other if after else other << 32 | token, sums[row, _SUM_CELLS]
-        pairs.push(state.heap, state.sizes[_HEAP_SIZE], sums[row, _SUM_WEIGHT], pair, start, length)
-        state.sizes[_HEAP_SIZE] += 1
+        _offer(state, sums[row, _SUM_WEIGHT], pair, start, length)
         sums[row, _NEXT_FREE], sums[row, _SHIFT] = start, 0 if after else state.span[other]
     state.row_of[other] = sums[row, _SUM_WEIGHT] = sums[row, _SUM_COUNT] = sums[row, _SUM_CELLS] = 0
     return length
@@ -217,40 +231,87 @@ def _index_first_pairs(arrays: tuple, first: int, bounds: np.ndarray) -> int:
 
 
 @lean_kernel
+def _offer(state: _State, weight: int, pair: int, start: int, length: int) -> None:
+    sizes = state.sizes
+    if weight >= sizes[_FLOOR]:
+        pairs.push(state.heap, sizes[_HEAP_SIZE], weight, pair, start, length)
+        sizes[_HEAP_SIZE] += 1
+    elif weight != _TOO_RARE:
+        pairs.put(state.waiting, sizes[_WAITING], weight, pair, start, length)
+        sizes[_WAITING] += 1
+
+
+@lean_kernel
+def _prefetch_cells(state: _State, start: int, length: int) -> None:
+    for place in range(start, start + min(_LOOK_AHEAD, length)):
+        prefetch(state.cells, state.lists[place])
+
+
+@lean_kernel
+def _recount(state: _State, pair: int, start: int, length: int) -> tuple[int, int]:
+    """Clear the pair's list of stale cells. Returns its weight, or _TOO_RARE, and the list's length."""
+    cells, lists, left, right = state.cells, state.lists, pair >> 32, pair & 0xFFFFFFFF
+    span, end, weight, count, length = state.span[left], start + length, 0, 0, 0
+    for place in range(start, end):
+        prefetch(cells, lists[min(place + _LOOK_AHEAD, end - 1)])
+        cell = lists[place]
+        lists[start + length] = cell
+        length += (cells[cell] == left) & (cells[cell + span] == right)
+    for cell in lists[start : start + length]:
+        run = _run_at(state, cell)
+        weight += state.runs[run, 1]
+        count += state.runs[run, 2]
+    return weight if count >= state.min_frequency else _TOO_RARE, length
+
+
+@lean_kernel
+def _lower_floor(state: _State) -> None:
+    """Recount the waiting pairs that reach the new floor, and offer them again."""
+    waiting, sizes, end = state.waiting, state.sizes, state.sizes[_WAITING]
+    floor = sizes[_FLOOR] = sizes[_FLOOR] - 1 - sizes[_FLOOR] // 5
+    for row in range(end - 1, -1, -1):
+        if waiting[np.uint64(row), WEIGHT] >= floor:
+            sizes[_WAITING] -= 1
+            pairs.swap(waiting, row, sizes[_WAITING])
+    for row in range(sizes[_WAITING], end):
+        if row + 6 < end:  # each load is started well before it is needed
+            prefetch(state.lists, waiting[row + 6, START])
+            _prefetch_cells(state, waiting[row + 2, START], waiting[row + 2, LENGTH])
+        weight, pair, start, length = pairs.row_of(waiting, row)
+        if length <= _SHORT_LIST:
+            weight, length = _recount(state, pair, start, length)
+        _offer(state, weight, pair, start, length)
+
+
+@lean_kernel
 def _settle(arrays: tuple) -> bool:
     """Recount the top pair until the one on top is truly the best. False if no pair is left."""
     state = _State(*arrays)
-    cells, heap, lists, sizes = state.cells, state.heap, state.lists, state.sizes
-    while sizes[_HEAP_SIZE]:
-        pair, start, end = heap[0, PAIR], heap[0, START], heap[0, START] + heap[0, LENGTH]
-        left, right = pair >> 32, pair & 0xFFFFFFFF
-        span, weight, count, length = state.span[left], 0, 0, 0
-        for place in range(start, min(start + _LOOK_AHEAD, end)):
-            prefetch(cells, lists[place])
-        for place in range(start, end):
-            prefetch(cells, lists[min(place + _LOOK_AHEAD, end - 1)])
-            cell = lists[place]
-            lists[start + length] = cell
-            length += (cells[cell] == left) & (cells[cell + span] == right)
-        for cell in lists[start : start + length]:
-            run = _run_at(state, cell)
-            weight += state.runs[run, 1]
-            count += state.runs[run, 2]
-        if weight == heap[0, WEIGHT]:
+    heap, sizes = state.heap, state.sizes
+    while True:
+        while not sizes[_HEAP_SIZE]:
+            if not sizes[_WAITING]:
+                return False
+            _lower_floor(state)
+        bound, pair, start, length = pairs.row_of(heap, 0)
+        _prefetch_cells(state, start, length)
+        for row in range(1, min(sizes[_HEAP_SIZE], 5)):  # one of them is next
+            prefetch(state.lists, heap[row, START])
+        weight, length = _recount(state, pair, start, length)
+        if weight == bound:
+            heap[0, LENGTH] = length
             return True
-        if count >= state.min_frequency:
-            pairs.replace_top(heap, sizes[_HEAP_SIZE], weight, pair, start, length)
-        else:
-            pairs.pop(heap, sizes[_HEAP_SIZE])
-            sizes[_HEAP_SIZE] -= 1
-    return False
+        pairs.pop(heap, sizes[_HEAP_SIZE])
+        sizes[_HEAP_SIZE] -= 1
+        _offer(state, weight, pair, start, length)
 
 
 @lean_kernel
 def _has_room(arrays: tuple) -> bool:
-    """Whether the heap can take the pairs of one more merge: at most one for each token on each side."""
+    """Whether there is room for the pairs of one more merge: at most one for each token on each side."""
     state = _State(*arrays)
-    return state.sizes[_HEAP_SIZE] + 2 * (state.sizes[_TOKENS] + 1) <= len(state.heap)
+    sizes = state.sizes
+    return sizes[_HEAP_SIZE] + sizes[_WAITING] + 2 * (sizes[_TOKENS] + 1) <= len(state.heap)
 
 
 @lean_kernel

@@ -114,7 +114,7 @@ def _save(name: str, words: Words, folder: Path) -> dict[str, Any]:
     if words.counts.min(initial=1) < 1:
         raise InputError(f"The word counts of {name} overflow 64 bits. Divide them by a common factor.")
     table = pa.Table.from_arrays([words.to_arrow(), as_integers(words.counts)], ["word", "count"])
-    pq.write_table(table, folder / _FILE, compression="lz4", use_dictionary=["count"], write_statistics=False)
+    pq.write_table(table, folder / _FILE, compression="none", use_dictionary=False, write_statistics=False)
     return {"distinct": len(words), "total": int(words.counts.sum())}
 
 

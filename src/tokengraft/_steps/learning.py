@@ -182,7 +182,7 @@ class Learner:
         if self.pool:
             return self.pool
         equal, damp = self._params.equal_languages, self._params.damp_counts
-        expected = sum(source.distinct for source in self.sources) * 3 // 4  # languages share names and numbers
+        expected = sum(source.distinct for source in self.sources)
         return pool_words(by_language(self.sources), self.factors, equal, damp, expected)
 
     def _cached(self, step: str, inputs: dict[str, Any], compute: Callable[[], Vocabulary]) -> Vocabulary:

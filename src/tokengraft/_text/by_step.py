@@ -79,7 +79,7 @@ def bert_steps(profile: TextProfile) -> list[Step]:
 
     longest = MAX_WORD_CHARACTERS if profile.loses_no_word else 0
     words = _by_kind(partial(_kind, library.pre_tokenizer.pre_tokenize_str), longest)
-    return [between_spaces, UnitNormalizer(normalize), replace(words, bytes_per_piece=16)]
+    return [between_spaces, UnitNormalizer(normalize), replace(words, bytes_per_piece=12)]
 
 
 def _steps(normalizers: list[Component], cutters: list[Component]) -> list[Step] | None:

@@ -39,7 +39,7 @@ class Cut:
     """A step that cuts documents into pieces and adds up the equal ones, so later steps see each piece once."""
 
     spans: Callable[[Texts], Spans]
-    bytes_per_piece: int = 48  # of text for each distinct piece, as a guess
+    bytes_per_piece: int = 32  # of text for each distinct piece, as a guess
 
     def __call__(self, documents: Words) -> Words:
         table = self._table(documents)

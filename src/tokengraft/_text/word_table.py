@@ -149,7 +149,7 @@ def _insert(
             else:
                 word, at, start = np.uint32(size), np.uint64(offsets[size]), np.uint64(starts[span])
                 if size + 1 == len(offsets) or at + length > len(stored):
-                    return first + np.int64(key), size
+                    return int(first + np.int64(key)), size
                 for step in range(length):
                     stored[at + step] = data[start + step]
                 size += 1

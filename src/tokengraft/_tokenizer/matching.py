@@ -66,7 +66,7 @@ def _walk(
             prefetch(trie.token_at, node)
             walks[left, _WORD], walks[left, _NODE], walks[left, _AT] = walks[walk, _WORD], node, at + 1
             left += np.uint64(node != MISSING)
-        count = np.int64(left)
+        count = int(np.int64(left))
         for walk in range(left):
             word, node, at = np.uint64(walks[walk, _WORD]), walks[walk, _NODE], walks[walk, _AT]
             prefetch_child(trie, node, points[np.uint64(at)])

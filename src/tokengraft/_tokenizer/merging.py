@@ -113,10 +113,10 @@ def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, order: np.n
                 offers[cell] = _offer(table, here, token, symbols[later])
                 offers[earlier] = _offer(table, previous, symbols[earlier], token)
         for lane in range(np.uint64(len(words))):
-            start, size, cell = np.uint64(starts[words[lane]]), np.uint64(0), _LANES + lane
-            while symbols[cell] != _EDGE:
-                ids[start + size] = symbols[cell] if symbols[cell] < _EDGE else MISSING
-                size, cell = size + _ONE, after[cell] * _LANES + lane
+            start, size, at = np.uint64(starts[words[lane]]), np.uint64(0), _LANES + lane
+            while symbols[at] != _EDGE:
+                ids[start + size] = symbols[at] if symbols[at] < _EDGE else MISSING
+                size, at = size + _ONE, after[at] * _LANES + lane
             lengths[words[lane]] = size
 
 

@@ -81,7 +81,7 @@ def _gathered(
     spans, numbers = starts << 32 | lengths, numbers.astype(np.int32, copy=False)
     total, stride = _total(spans, numbers), VECTOR_BYTES // ids.itemsize
     gathered, sizes = np.empty(total + stride, ids.dtype), np.empty(len(pieces), np.int64)
-    _gather(np.require(ids, None, "CW"), spans, numbers, pieces, stride, gathered, sizes)
+    _gather(np.require(ids, None, ["C", "W"]), spans, numbers, pieces, stride, gathered, sizes)
     return Rows(gathered[:total], sizes)
 
 
