@@ -142,7 +142,8 @@ def check_folder(folder: Path) -> dict[str, bool]:
         checks = {f"{name} has its recorded hash": name not in changed for name in manifest["files"]}
         if changed:
             return checks
-        tokenizer, core = Tokenizer.from_file(str(folder / "tokenizer.json")), read_json(folder / CORE_FILE)
+        loaded, core = load_tokenizer(folder / "tokenizer.json"), read_json(folder / CORE_FILE)
+        tokenizer = loaded.tokenizer
         size, requested = tokenizer.get_vocab_size(), manifest["vocab_size_requested"]
         may_be_smaller = manifest["edited"] or manifest["target_compression"]
         return checks | {
@@ -150,7 +151,7 @@ def check_folder(folder: Path) -> dict[str, bool]:
                 manifest["tokenizer_sha256"] == sha256_file(folder / "tokenizer.json")
             ),
             f"the vocabulary has the recorded {manifest['vocab_size_actual']:,} tokens, numbered from 0": (
-                sorted(tokenizer.get_vocab().values()) == list(range(manifest["vocab_size_actual"]))
+                sorted(loaded.ids.values()) == list(range(manifest["vocab_size_actual"]))
             ),
             f"that is {'at most' if may_be_smaller else 'exactly'} the {requested:,} requested": (
                 size <= requested if may_be_smaller else size == requested

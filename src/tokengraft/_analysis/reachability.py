@@ -7,7 +7,7 @@ token is tried alone, and those still unseen are then tried after and before oth
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
 
 from tokenizers import models
 
@@ -85,14 +85,12 @@ class _Search:
     @cached_property
     def _word_starts(self) -> dict[str, list[str]]:
         """For each script, a few tokens that no other token begins with: the longest match must stop there."""
-        spelling = self.spelling
-        tokens = sorted(token for token in spelling.tokens.values() if not self._continues_word(token))
+        spelling, id_of = self.spelling, self.tokenizer.ids
+        tokens = sorted(filterfalse(self._continues_word, spelling.tokens.values()))
         leaves = [token for token, following in pairwise([*tokens, ""]) if not following.startswith(token)]
         candidates = defaultdict(list)
-        for token in sorted(leaves, key=len):
-            id = self.model.token_to_id(token)
-            if id is not None and id not in spelling.added:
-                candidates[spelling.scripts[id]].append(id)
+        for id in filterfalse(spelling.added.__contains__, map(id_of.__getitem__, sorted(leaves, key=len))):
+            candidates[spelling.scripts[id]].append(id)
         starts = {}
         for script, ids in candidates.items():
             texts = (spelling.utf8(id, spelling.tokens[id]) for id in ids[:: len(ids) // 200 + 1])

@@ -4,8 +4,8 @@ import logging
 import re
 import sqlite3
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +44,18 @@ def read_notebook(path: Path) -> NotebookNode:
         raise InputError(f"{path} is not a notebook that Jupyter can open. Mend it or move it away.") from error
 
 
-def execute(paths: list[Path], parameters: dict[str, Any], environment: dict[str, str]) -> dict[str, NotebookNode]:
-    """Run the notebooks in order, and return the executed copies by file name."""
+def execute(
+    paths: list[Path], parameters: dict[str, Any], environment: dict[str, str], around: AbstractContextManager
+) -> dict[str, NotebookNode]:
+    """Run the notebooks in order inside `around`, and return the executed copies by file name.
+
+    The kernel starts and loads its libraries while `around` is entered.
+    """
     notebooks = {path.name: read_notebook(path) for path in paths}
 
     def execute_all(kernel: Kernel) -> dict[str, NotebookNode]:
         was_disabled, _LOG.disabled = _LOG.disabled, True  # what it would log is raised, or needs no action
         try:
-            kernel.start(environment)
             executed = {}
             with drawing() as draw:
                 for number, (name, notebook) in enumerate(notebooks.items(), start=1):
@@ -60,23 +64,30 @@ def execute(paths: list[Path], parameters: dict[str, Any], environment: dict[str
                     say(f"{label}: {time.monotonic() - started:.0f} s")
             return executed
         finally:
-            kernel.stop()
             _LOG.disabled = was_disabled
 
     # papermill works on a thread of its own, so that Ctrl-C never lands inside its event loop.
     with scratch_folder() as folder, ThreadPoolExecutor(1) as thread:
         kernel = Kernel(folder)
-        task = thread.submit(execute_all, kernel)
         try:
-            return task.result()
-        except KeyboardInterrupt as interrupt:
-            while not task.done():  # the kernel may not have started yet
-                kernel.kill()
-                wait([task], timeout=0.1)
-            failure = task.exception()
-            if isinstance(failure, NotebookFailure):
-                raise NotebookFailure(failure.name, failure.notebook, interrupt) from None
-            raise
+            _awaited(thread.submit(kernel.start, environment), kernel)
+            with around:
+                return _awaited(thread.submit(execute_all, kernel), kernel)
+        finally:
+            _awaited(thread.submit(kernel.stop), kernel)
+
+
+def _awaited(task: Future, kernel: Kernel) -> Any:
+    try:
+        return task.result()
+    except KeyboardInterrupt as interrupt:
+        while not task.done():  # the kernel may not have started yet
+            kernel.kill()
+            wait([task], timeout=0.1)
+        failure = task.exception()
+        if isinstance(failure, NotebookFailure):
+            raise NotebookFailure(failure.name, failure.notebook, interrupt) from None
+        raise
 
 
 def save_signed(notebook: NotebookNode, path: Path) -> None:

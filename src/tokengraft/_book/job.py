@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,6 @@ from tokengraft._pipeline.stage import Stage
 from tokengraft._pipeline.stages import STAGES
 from tokengraft._runs import layout
 from tokengraft._runs.folder import RunFolder
-from tokengraft._steps.evaluation import check_inputs
 from tokengraft._steps.inputs import Inputs
 from tokengraft._support.assets import asset_folder, bundled_root
 from tokengraft._support.errors import InputError, RunError
@@ -29,9 +29,7 @@ from tokengraft._support.progress import say
 def make_book(run: RunFolder, notebooks: list[Path], output: Output) -> dict[str, NotebookNode]:
     """Execute the notebooks, and stage their book. Returns the executed copies."""
     with new_book() as book:
-        check_inputs(run.params)
-        with reading_ahead(run):
-            executed = _execute(notebooks, {}, output)
+        executed = _execute(notebooks, {}, output, reading_ahead(run))
         params = layout.saved_params(run.trained) or run.params  # a notebook may have recorded an edit
         add_run(book, replace(run, inputs=Inputs(params)), executed, output.folder("book"))
         _build(book, executed, output)
@@ -43,7 +41,7 @@ def report(notebook: str, parameters: dict[str, Any], output: Output, title: str
     path, out = asset_folder("notebooks") / f"{notebook}.ipynb", output.home
     check_ours(out, [path])
     with new_book() as book:
-        executed = _execute([path], parameters, output)
+        executed = _execute([path], parameters, output, nullcontext())
         add_report(book, executed, parameters | {"out": str(out.absolute())}, output.folder("book"), title)
         _build(book, executed, output)
     save_copies(executed, output)
@@ -68,11 +66,13 @@ def check_ours(out: Path, notebooks: list[Path]) -> None:
         check_replaceable(out / folder, [path.name for path in notebooks])
 
 
-def _execute(notebooks: list[Path], parameters: dict[str, Any], output: Output) -> dict[str, NotebookNode]:
+def _execute(
+    notebooks: list[Path], parameters: dict[str, Any], output: Output, around: AbstractContextManager
+) -> dict[str, NotebookNode]:
     out = output.home
     environment = {layout.STAGING_VARIABLE: str(output.staging)}
     try:
-        return execute(notebooks, parameters | {"out": str(out)}, environment)
+        return execute(notebooks, parameters | {"out": str(out)}, environment, around)
     except NotebookFailure as failure:
         _keep_failed({failure.name: failure.notebook}, out)
         hint = f"The notebook as far as it ran is {out / 'failed' / failure.name}"

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tokengraft._support.errors import RunError
 from tokengraft._support.process import skip_needless_work
 
 _START_SECONDS = 300
+_LIBRARIES = ("tokengraft.notebook", "tokengraft.show", "pandas")
 _MAX_SOCKET_FOLDER = 80  # a Unix socket's whole path must fit in about 100 bytes
 
 
@@ -28,6 +30,13 @@ def prepare_child(parent: int) -> None:
             os._exit(1)
 
 
+def prepare_kernel(parent: int) -> None:
+    """Also load what the chapters use, which the kernel can do before the first of them is sent."""
+    prepare_child(parent)
+    for module in _LIBRARIES:
+        import_module(module)
+
+
 class Kernel:
     """One process for all of a run's notebooks, so that libraries load once. `folder` takes its sockets."""
 
@@ -35,7 +44,8 @@ class Kernel:
         from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
         from jupyter_client.manager import AsyncKernelManager
 
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        loading = f"from {__name__} import prepare_kernel; prepare_kernel({os.getpid()})"
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", "-c", loading]
 
         class ThisPython(KernelSpecManager):
             def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
@@ -63,7 +73,6 @@ class Kernel:
         except RuntimeError as error:
             raise RunError(f"The Jupyter kernel is not running: {self.cause_of_death()}") from error
         self.client.execute(
-            f"from {__name__} import prepare_child; prepare_child({os.getpid()})\n"
             f"import os; os.chdir({os.getcwd()!r})\n"
             # `reset` searches memory for cycles. What survives is frozen, so that it is searched only once.
             "get_ipython().reset(); __import__('gc').freeze()",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokengraft._analysis.reading import reading_of
 from tokengraft._runs.folder import RunFolder
-from tokengraft._steps.evaluation import given_text
+from tokengraft._steps.evaluation import check_inputs, given_text
 from tokengraft._tokenizer import load_tokenizer
 
 _POLL_SECONDS = 0.05
@@ -15,10 +15,11 @@ _POLL_SECONDS = 0.05
 
 @contextmanager
 def reading_ahead(run: RunFolder) -> Iterator[None]:
-    """In the background, put the reading of each baseline, of the core and of the result into the cache.
+    """Check the inputs of the analysis. Then, in the background, cache the reading of each of its tokenizers.
 
-    Where that fails or comes too late, the notebook does the work itself, and says what is wrong.
+    Where a reading fails or comes too late, the notebook does the work itself, and says what is wrong.
     """
+    check_inputs(run.params)
     params, ended = run.params, threading.Event()
 
     def read() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokengraft._support import upgrade
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import FORMAT_VERSION, write_json
+from tokengraft._support.files import FORMAT_VERSION, write_columns
 from tokengraft._tokenizer.vocabulary import Vocabulary, from_json, to_json
 
 FILE = "vocabulary.json"
@@ -29,7 +29,7 @@ def write_saved(folder: Path, saved: Saved) -> None:
         "seconds": saved.seconds,
         "sha256": saved.vocabulary.digest,
     }
-    write_json(folder / FILE, record | to_json(saved.vocabulary), indent=None)
+    write_columns(folder / FILE, record | to_json(saved.vocabulary))
 
 
 def read_saved(folder: Path) -> Saved | None:

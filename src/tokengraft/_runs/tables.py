@@ -32,12 +32,12 @@ def vocabulary(run: RunFolder) -> DataFrame:
     except InputError as error:  # a finished run may have moved without its text
         say(f"The uses of the tokens are left out, as the training text cannot be read. {error}")
         by_language = {}
-    uses = np.array([row[ids] for row in by_language.values()], np.int64).reshape(len(by_language), len(ids))
+    uses = {code: row if len(row) == len(ids) else row[ids] for code, row in by_language.items()}
     # By share, or the language with the most text would own every token that it borrows.
-    shares = uses / uses.sum(axis=1, keepdims=True).clip(min=1)
-    # A token has a language only if that one's share is over twice the sum of the others'.
-    owned = np.flatnonzero(shares.max(axis=0, initial=0) > shares.sum(axis=0) * 2 / 3)
-    owners = pd.Series(np.array(list(by_language))[shares.argmax(axis=0)[owned]], owned) if len(owned) else None
+    shares = sum((row / max(row.sum(), 1) for row in uses.values()), np.zeros(len(ids)))
+    owners = np.full(len(ids), None)
+    for code, row in uses.items():  # A token has a language only if that one's share is over twice the others'.
+        owners[row / max(row.sum(), 1) > shares * 2 / 3] = code
     columns = {
         "id": ids,
         "token": list(spelling.tokens.values()),
@@ -45,10 +45,10 @@ def vocabulary(run: RunFolder) -> DataFrame:
         "stage": np.where(ids < core, "core", "extension"),
         "script": list(spelling.scripts.values()),
         "language": owners,
-        "uses": uses.sum(axis=0),
+        "uses": sum(uses.values(), np.zeros(len(ids), np.int64)),
     }
-    columns |= {f"uses_{code}": row for code, row in zip(by_language, uses, strict=True)}
-    return pd.DataFrame(columns, range(len(ids)))
+    columns |= {f"uses_{code}": row for code, row in uses.items()}
+    return pd.DataFrame(columns, range(len(ids)), copy=False)
 
 
 def word_counts(counts: Counts, top: int | None = None) -> DataFrame:

@@ -21,7 +21,7 @@ from tokengraft._steps.parallel_text import parallel_text
 from tokengraft._steps.weighting import dev_text, factors_of
 from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError
-from tokengraft._support.files import fingerprint, read_json, sha256_file, write_json
+from tokengraft._support.files import fingerprint, read_json, sha256_file, write_columns
 from tokengraft._support.wording import named
 from tokengraft._text.languages import UNDETERMINED, is_core, same_language
 from tokengraft._text.profiles import mark_aware
@@ -190,7 +190,7 @@ class Learner:
 
         def build(folder: Path) -> dict[str, Any]:
             computed.append(compute())
-            write_json(folder / _FILE, to_json(computed[0]), indent=None)
+            write_columns(folder / _FILE, to_json(computed[0]))
             return {}
 
         entry = self.cache.get(step, inputs, build)

@@ -87,6 +87,14 @@ def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
     write_text(path, json.dumps(value, ensure_ascii=False, indent=indent) + "\n")
 
 
+def write_columns(path: Path, value: Any) -> None:
+    """As JSON on one line. For long lists this is several times quicker than `write_json`."""
+    from pydantic_core import to_json
+
+    with atomic_path(path) as partial:
+        partial.write_bytes(to_json(value) + b"\n")
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
