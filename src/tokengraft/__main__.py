@@ -1,3 +1,3 @@
-from tokengraft._cli import main
+from tokengraft._cli import command
 
-main()
+command()

@@ -6,8 +6,14 @@ from collections.abc import Sequence
 
 from tokengraft._cli.arguments import explain_unknown, parser
 from tokengraft._support.errors import InputError, RunError
-from tokengraft._support.process import skip_needless_work
+from tokengraft._support.process import exit_at_once, skip_needless_work
 from tokengraft._support.progress import say
+
+
+def command() -> None:
+    """`main` as a whole process."""
+    main()
+    exit_at_once()
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -16,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     try:
         if unknown:
             raise InputError(explain_unknown(unknown[0], arguments))
-        print(arguments.action(arguments))
+        print(arguments.action(arguments), flush=True)
     except InputError as error:
         _fail(error, 2)
     except BrokenPipeError:  # the reader, say `head`, has seen enough

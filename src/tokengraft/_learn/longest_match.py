@@ -13,14 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from tokengraft._support.instructions import prefetch
-from tokengraft._support.kernels import character_at, kernel, lean_kernel
+from tokengraft._support.kernels import CODE_POINTS, kernel
 from tokengraft._support.parallel import ordered_map, worker_count
-from tokengraft._text.trie import MISSING, Trie, build_trie, child, prefetch_child
+from tokengraft._text.characters import code_points
+from tokengraft._text.trie import MISSING, WALKS, Trie, build_trie, longest_tokens, start_walk
 from tokengraft._text.words import Words
 
 # The tables are far larger than the processor's cache, so each loop asks early for the rows that it will need.
 _LOOK_AHEAD = 16
-_BATCH_CHARACTERS = 2048
+_BATCH_CHARACTERS, _BATCH_WORDS = 2048, 2**16
 
 
 class Matches(NamedTuple):
@@ -50,11 +51,12 @@ class Matcher:
         matches = Matches(np.empty(offsets[-1], np.int32), offsets)
 
         def fill(part: tuple[int, int]) -> None:
-            edges, longest = words.offsets[part[0] : part[1] + 1], matches.longest[offsets[part[0]] :]
-            unknown, walks = len(self._length) - 1, np.full((_LOOK_AHEAD, 5), MISSING, np.int64)
-            _match(words.data, edges[0], edges[1:], self._trie, self._later_root, unknown, longest, walks)
+            points, starts = code_points(words.part(*part))
+            unknown, longest = len(self._length) - 1, matches.longest[offsets[part[0]] : offsets[part[1]]]
+            _match(points[starts[0] :], self._trie, self._later_root, unknown, longest)
 
-        list(ordered_map(fill, self._parts(matches), self._workers))
+        parts = pairwise([*range(0, len(words), _BATCH_WORDS), len(words)])
+        list(ordered_map(fill, parts, self._workers))
         return matches
 
     def price(self, matches: Matches, weights: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -79,52 +81,19 @@ class Matcher:
         return list(pairwise([0, *cuts.tolist(), len(matches.offsets) - 1]))
 
 
-@lean_kernel
-def _match(
-    data: np.ndarray,
-    start: int,
-    ends: np.ndarray,
-    trie: Trie,
-    later_root: int,
-    unknown: int,
-    longest: np.ndarray,
-    walks: np.ndarray,
-) -> None:
-    """Several walks down the trie take their steps in turn, so that each waits for memory while the others go."""
-    word, place, root, under_way = 0, 0, 0, 0
-    while word < len(ends) or under_way:
-        for walk in range(len(walks)):
-            node, point, at, end, own = (
-                walks[walk, 0],
-                walks[walk, 1],
-                walks[walk, 2],
-                walks[walk, 3],
-                walks[walk, 4],
-            )
-            if node != MISSING:
-                longest[own] = longest[own] if trie.token_at[node] == MISSING else trie.token_at[node]
-                node = MISSING if point == MISSING else child(trie, node, point)
-                under_way -= node == MISSING
-            if node == MISSING:
-                while word < len(ends) and start == ends[word]:
-                    word, root = word + 1, 0
-                if word == len(ends):
-                    walks[walk, 0] = MISSING
-                    continue
-                node, at, end, own, longest[place] = root, start, ends[word], place, unknown
-                root, start, place, under_way = later_root, character_at(data, start)[1], place + 1, under_way + 1
-            point = MISSING
-            if at < end:
-                point, at = character_at(data, at)
-                prefetch_child(trie, node, point)
-            prefetch(trie.token_at, node)
-            walks[walk, 0], walks[walk, 1], walks[walk, 2], walks[walk, 3], walks[walk, 4] = (
-                node,
-                point,
-                at,
-                end,
-                own,
-            )
+@kernel
+def _match(points: np.ndarray, trie: Trie, later_root: int, unknown: int, longest: np.ndarray) -> None:
+    walks, found = np.empty((WALKS, 3), np.int64), np.empty(WALKS, np.int64)
+    at, root = 0, 0
+    for first in range(0, len(longest), WALKS):
+        count, wanted = 0, min(WALKS, len(longest) - first)
+        while count < wanted:
+            start_walk(trie, points, walks, count, root, at)
+            in_word = points[at] != CODE_POINTS
+            count, root, at = count + in_word, later_root * in_word, at + 1
+        longest_tokens(trie, points, walks, count, found)
+        for walk in range(count):
+            longest[first + walk] = unknown if found[walk] == MISSING else found[walk] >> 32
 
 
 _SAVING, _RULE = range(2)
@@ -160,27 +129,30 @@ def _add_savings(
     tokens: np.ndarray,
     room: int,
 ) -> None:
-    # For a batch of words, each with a cell after its end: the tokens that it takes from each character on.
-    cost, ahead = np.zeros(room + 1, np.int64), np.zeros(room + 1, np.int64)
+    # For each character of a batch: how far its token goes, and the tokens from there to the batch's end.
+    ahead, cost = np.zeros(room, np.uint32), np.zeros(room + 1, np.int32)
+    word_at = np.zeros(room + 1, np.int64)  # where a word starts. Elsewhere it is an earlier word
     visits, word = np.zeros((room + _LOOK_AHEAD + 1, 3), np.int64), 0  # a candidate, a cell of `cost`, a weight
     while word < len(weights):
-        cell = count = 0
-        while word < len(weights) and cell < _BATCH_CHARACTERS:
-            start, size = offsets[word], offsets[word + 1] - offsets[word]
-            cost[cell + size] = 0
-            for at in range(size - 1, -1, -1):
-                prefetch(steps, longest[min(start + at + 2 * _LOOK_AHEAD, len(longest) - 1)])
-                ahead[at] = steps[longest[start + at]]
-                cost[cell + at] = 1 + cost[cell + at + ahead[at]]
-            tokens[word], at = cost[cell], 0
-            while at < size:
-                visits[count, 0], visits[count, 1], visits[count, 2] = (
-                    longest[start + at],
-                    cell + at,
-                    weights[word],
-                )
-                count, at = count + 1, at + ahead[at]
-            cell, word = cell + size + 1, word + 1
+        first, start = word, offsets[word]
+        while word < len(weights) and offsets[word] - start < _BATCH_CHARACTERS:
+            word_at[offsets[word] - start] = word
+            word += 1
+        own = longest[start : offsets[word]]
+        size = cell = np.uint64(len(own))
+        for place in range(size):
+            ahead[place] = steps[np.uint32(own[place])]
+        cost[size] = 0
+        while cell:
+            cell -= np.uint64(1)
+            cost[cell] = 1 + cost[cell + ahead[cell]]
+        for each in range(first, word):
+            tokens[each] = cost[offsets[each] - start] - cost[offsets[each + 1] - start]
+        count, owner = 0, first
+        while cell < size:
+            owner = max(owner, word_at[cell])
+            visits[count, 0], visits[count, 1], visits[count, 2] = own[cell], cell, weights[owner]
+            count, cell = count + 1, cell + ahead[cell]
         while count:  # each longer match would be taken instead, if it were chosen
             left = 0
             for visit in range(count):

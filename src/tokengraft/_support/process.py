@@ -32,6 +32,14 @@ def skip_needless_work() -> None:
     sys.setswitchinterval(0.0005)  # a thread that returns from compiled code waits this long for the lock
 
 
+def exit_at_once() -> None:
+    """End a process that has succeeded. Python would first free its vocabularies, an object at a time."""
+    atexit._run_exitfuncs()  # noqa: SLF001
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(0)
+
+
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For work on large vocabularies in a process that may be the user's, whose settings must stay."""

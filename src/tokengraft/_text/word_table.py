@@ -48,8 +48,7 @@ class WordTable:
             self._grow(int(ends[done] - starts[done]))
 
     def count(self, numbers: np.ndarray, pieces: np.ndarray, counts: np.ndarray) -> None:
-        """Add counts[i] to each of the next pieces[i] words."""
-        _count(self._counts, numbers, pieces, counts)
+        add_counts(self._counts, numbers, pieces, counts)
 
     def add(self, words: Words) -> np.ndarray:
         numbers = self.number(words.data, words.offsets[:-1], words.offsets[1:])
@@ -160,7 +159,8 @@ def _insert(
 
 
 @lean_kernel
-def _count(totals: np.ndarray, numbers: np.ndarray, pieces: np.ndarray, counts: np.ndarray) -> None:
+def add_counts(totals: np.ndarray, numbers: np.ndarray, pieces: np.ndarray, counts: np.ndarray) -> None:
+    """Add counts[i] to the totals that the next pieces[i] numbers name."""
     done = 0
     for document, count in enumerate(counts):
         for number in numbers[done : done + pieces[document]]:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ class Opened:
         numbered += [{"content": token, "special": token in special} for token in config.get(LEGACY, ())]
         tokenizer.add_tokens([AddedToken(**token) for token in numbered if token["content"] not in added])
         tokenizer.add_special_tokens([x for x in special if tokenizer.token_to_id(x) is None])
-        self.ids: dict[str, int] = tokenizer.get_vocab()
+        self.ids = _in_order(tokenizer)
         if fault := self._fault():
             raise InputError(f"{file.path} cannot encode text reliably: {fault}. Mend it, or get it again.")
 
@@ -115,6 +116,16 @@ def _read(file: _File, config: dict[str, Any]) -> Tokenizer:
         return Tokenizer.from_str(file.content.decode())
     except Exception as error:  # the library raises nothing narrower
         raise InputError(f"{file.path} is not a tokenizer.json that `tokenizers` loads: {error}.") from error
+
+
+def _in_order(tokenizer: Tokenizer) -> dict[str, int]:
+    """Every token's id, the lowest first. `get_vocab` is slower, and needed only if ids are missing or shared."""
+    numbers = range(tokenizer.get_vocab_size(with_added_tokens=False))
+    ids = dict(zip(map(tokenizer.model.id_to_token, numbers), numbers, strict=True))
+    added = {token.content: id for id, token in sorted(tokenizer.get_added_tokens_decoder().items())}
+    if None in ids or len(ids) < len(numbers) or any(ids.get(x, id) != id for x, id in added.items()):
+        return dict(sorted(tokenizer.get_vocab().items(), key=itemgetter(1)))
+    return ids | added
 
 
 def _steps(part: Any) -> list[Component]:

@@ -4,7 +4,6 @@ import re
 from functools import cached_property
 from itertools import filterfalse
 
-import numpy as np
 import regex
 from tokenizers import Tokenizer, models
 
@@ -31,9 +30,7 @@ class Spelling:
     @cached_property
     def tokens(self) -> dict[int, str]:
         """Every token, in the order of ids."""
-        ids, tokens = np.fromiter(self._ids.values(), np.int64), np.fromiter(self._ids, object)
-        order = ids.argsort()
-        return dict(zip(ids[order].tolist(), tokens[order].tolist(), strict=True))
+        return dict(sorted(zip(self._ids.values(), self._ids, strict=True)))
 
     @cached_property
     def scripts(self) -> dict[int, str]:

@@ -8,6 +8,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 
 from tokengraft._support.parallel import ordered_map
 from tokengraft._support.progress import bar
+from tokengraft._text.word_table import add_counts
 from tokengraft._text.words import Words
 from tokengraft._tokenizer.anatomy import LoadedTokenizer
 from tokengraft._tokenizer.by_word import encode_all, word_encoder
@@ -36,7 +37,7 @@ def token_uses(tokenizer: LoadedTokenizer, texts: list[Words]) -> tuple[np.ndarr
     encoded = ordered_map(partial(encode_all, bare, encoder), (batch for _, batch in batches), workers=2)
     with bar("Counting each token's uses", total, "word") as progress:
         for (text_uses, batch), rows in zip(batches, encoded, strict=True):
-            np.add.at(text_uses, rows.ids, batch.counts.repeat(rows.lengths))
+            add_counts(text_uses, rows.ids, rows.lengths, batch.counts)
             spelled = rows.lengths > 0
             np.add.at(starts, rows.ids[(rows.lengths.cumsum() - rows.lengths)[spelled]], batch.counts[spelled])
             progress.update(len(batch))

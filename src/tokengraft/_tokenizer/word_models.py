@@ -11,13 +11,14 @@ from tokengraft._support.kernels import CODE_POINTS, character_at, kernel, lean_
 from tokengraft._text.byte_level import BYTE_CHARACTERS, FALLBACK_BYTES
 from tokengraft._text.profiles import WORD_START
 from tokengraft._text.texts import Texts
-from tokengraft._text.trie import MISSING, Trie, build_trie, child, node_of
+from tokengraft._text.trie import MISSING, Trie, build_trie, child, descend
 from tokengraft._tokenizer.matching import matched
 from tokengraft._tokenizer.merging import MAX_MERGES, merged, merges_of
 from tokengraft._tokenizer.rows import Rows
 
 DECLINED = MISSING
 LONGEST_WORD = 2**14  # bytes, for Unigram
+_UNUSED_ROOT = 1  # of a trie that was built with no marks
 _UNKNOWN_PENALTY = 10.0  # below the lowest score, as in SentencePiece
 _SPELLINGS = np.array([[*x.encode().ljust(2, b"\0"), len(x.encode())] for x in BYTE_CHARACTERS], np.uint8)
 
@@ -38,7 +39,8 @@ def word_model(model: dict[str, Any], byte_level: bool) -> WordModel | None:
     match model:
         case {"type": "WordPiece", "vocab": vocab}:
             trie, prefix = _trie_of(vocab), Texts.from_texts([model["continuing_subword_prefix"]]).data
-            later, unknown = node_of(trie, prefix, 0, len(prefix)), vocab.get(model["unk_token"], DECLINED)
+            later, unknown = descend(trie, prefix, 0, len(prefix))[0], vocab.get(model["unk_token"], DECLINED)
+            later = _UNUSED_ROOT if later == MISSING else later
             longest = model["max_input_chars_per_word"]
             encode = partial(matched, trie=trie, later=later, unknown=unknown, longest=longest)
         case {"type": "Unigram", "vocab": vocab} if vocab:
@@ -69,9 +71,9 @@ def _bpe_model(model: dict[str, Any], byte_level: bool) -> WordModel:
     spell = partial(_filled, _symbols, (letters, fallback, by_byte))
 
     def encode(words: Texts) -> Rows:
-        spelled = _as_byte_characters(words) if byte_level and (whole or not by_byte) else words
+        spelled = _as_byte_characters(words) if byte_level and (whole is not None or not by_byte) else words
         rows = merged(spell(words if by_byte else spelled), merges)
-        return _kept_whole(whole, spelled, rows) if whole else rows
+        return rows if whole is None else _kept_whole(whole, spelled, rows)
 
     if byte_level or model["ignore_merges"] or np.isin(ids, fallback).any():
         return WordModel(encode)
@@ -98,21 +100,13 @@ def _as_byte_characters(words: Texts) -> Texts:
 
 
 def _trie_of(vocab: dict[str, int]) -> Trie:
-    """Its tokens are ids."""
-    trie = build_trie(list(vocab))[0]
-    return Trie(trie.edges, np.array([*vocab.values(), MISSING], np.int32)[trie.token_at])
+    return build_trie(list(vocab), ids=vocab.values())[0]
 
 
 def _fallback(model: dict[str, Any], vocab: dict[str, int]) -> np.ndarray:
     return np.array(
         [vocab.get(x, MISSING) if model["byte_fallback"] else MISSING for x in FALLBACK_BYTES], np.int32
     )
-
-
-@lean_kernel
-def _token_of(trie: Trie, data: np.ndarray, at: int, end: int) -> int:
-    node = node_of(trie, data, at, end)
-    return MISSING if node == MISSING else trie.token_at[node]
 
 
 @kernel
@@ -142,8 +136,7 @@ def _unigram(
             node, at, following = np.int64(0), start, character_at(data, origin + start)[1] - origin
             while at < length and node != MISSING:
                 point, at = character_at(data, origin + at)
-                at, node = at - origin, np.int64(child(trie, node, point))
-                token = MISSING if node == MISSING else trie.token_at[node]
+                at, (node, token) = at - origin, child(trie, node, point)
                 if token != MISSING or at == following:
                     score = best[start] + (unknown_score if token == MISSING else scores[token])
                     if score > best[at]:
@@ -154,7 +147,7 @@ def _unigram(
             if token == unknown:  # a run of them is one token, or its bytes
                 while start > 0 and last[start] == unknown:
                     start = before[start]
-                token = _token_of(trie, data, origin + start, origin + length)
+                token = descend(trie, data, origin + start, origin + length)[1]
             spelled = token == MISSING and unknown != DECLINED
             for byte in range(start, length if spelled else start):
                 ids[size + length - 1 - byte] = fallback[data[origin + byte]]
@@ -201,8 +194,7 @@ def _symbols(
 @lean_kernel
 def _whole_tokens(trie: Trie, data: np.ndarray, offsets: np.ndarray, tokens: np.ndarray) -> None:
     for word in range(len(tokens)):
-        at, end = offsets[word], offsets[word + 1]
-        tokens[word] = _token_of(trie, data, at, end) if at < end else MISSING
+        tokens[word] = descend(trie, data, offsets[word], offsets[word + 1])[1]
 
 
 @lean_kernel

@@ -41,8 +41,9 @@ def likeliest_splits(word: str, scores: dict[str, float], limit: int) -> list[tu
 def language_shares(learner: Learner) -> dict[str, tuple[float, float]]:
     """Each language's share of the characters in the text, and of the weight that ranks the candidates."""
     params, sizes = learner.blueprint.algorithm.params, {}
+    weighing = params.equal_languages, params.damp_counts
     for language, words in by_language(learner.sources):
-        pool = pool_words([(language, words)], learner.factors, params.equal_languages, params.damp_counts)
+        pool = pool_words([(language, words)], learner.factors, *weighing, expected=len(words))
         sizes[language] = int(words.counts @ words.lengths()), pool.total(pool.factors)
     text, weight = (sum(size[column] for size in sizes.values()) or 1 for column in (0, 1))
     return {language: (size[0] / text, size[1] / weight) for language, size in sizes.items()}
