@@ -25,6 +25,7 @@ from tokengraft._support.wording import named
 from tokengraft._tokenizer import load_tokenizer
 from tokengraft._tokenizer.chat import missing_markers, turn_end
 from tokengraft._tokenizer.conformance import conformance
+from tokengraft._tokenizer.opening import open_tokenizer
 from tokengraft._tokenizer.vocabulary import NOTHING, Vocabulary, joined
 
 CORE_FILE = "english-core-vocab.json"
@@ -101,7 +102,7 @@ def write_folder(
     vocabulary = append(blueprint, core, additions)
     write_loadable(folder, blueprint, vocabulary)
     loaded = load_tokenizer(folder)
-    tokenizer = loaded.tokenizer
+    tokenizer = open_tokenizer(loaded.path, loaded.config, is_sound=True).tokenizer
     write_json(folder / "conformance.json", conformance(loaded))
     write_json(folder / CORE_FILE, core.tokens, indent=None)
     for name, text in blueprint.algorithm.extra_files(core, additions).items():

@@ -10,6 +10,7 @@ from tokengraft._learn.merge_loop import SpelledWords, learn_merges
 from tokengraft._learn.parts import parts_of
 from tokengraft._learn.pool import Pool, pool_words
 from tokengraft._learn.selection import select_tokens
+from tokengraft._learn.spelling import merged_tokens
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_VOCAB_SIZE
 from tokengraft._support.process import release_memory
@@ -54,9 +55,7 @@ class PieceModel(Algorithm):
         alphabet, limit = len(tokens), MAX_VOCAB_SIZE if self.permits else max(0, wanted - len(tokens))
         with bar("Learning merges", None if self.permits else limit, "merge") as progress:
             merges = learn_merges(spelled, alphabet, limit, self.params.min_frequency, advance=progress.update)
-        bare = len(self._prefix)
-        for left, right in zip(merges[:, 0].tolist(), merges[:, 1].tolist(), strict=True):
-            tokens.append(tokens[left] + tokens[right][bare:])
+        tokens = merged_tokens(tokens, merges, self._prefix)
         counts = (0,) * alphabet + tuple(merges[:, 3].tolist())
         learned = Vocabulary(tuple(tokens), counts, (0,) * len(tokens), {"alphabet": alphabet})
         if self.permits:

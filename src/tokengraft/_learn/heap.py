@@ -4,8 +4,9 @@ import numpy as np
 
 from tokengraft._support.kernels import lean_kernel
 
-# The columns of a row. PAIR is left << 32 | right. The pair's positions are lists[START:START + LENGTH].
-WEIGHT, PAIR, START, LENGTH = range(4)
+# The columns of a row. PAIR is left << 32 | right. LIST is length << 32 | start, of the pair's positions.
+COLUMNS = 3
+WEIGHT, PAIR, LIST = range(COLUMNS)
 _CHILDREN = 4  # a shallow heap misses the processor's cache less often
 
 
@@ -16,17 +17,18 @@ def _precedes(heap: np.ndarray, row: int, weight: int, pair: int) -> bool:
 
 @lean_kernel
 def put(heap: np.ndarray, row: int, weight: int, pair: int, start: int, length: int) -> None:
-    heap[row, WEIGHT], heap[row, PAIR], heap[row, START], heap[row, LENGTH] = weight, pair, start, length
+    heap[row, WEIGHT], heap[row, PAIR], heap[row, LIST] = weight, pair, length << 32 | start
 
 
 @lean_kernel
 def row_of(heap: np.ndarray, row: int) -> tuple[int, int, int, int]:
-    return heap[row, WEIGHT], heap[row, PAIR], heap[row, START], heap[row, LENGTH]
+    return heap[row, WEIGHT], heap[row, PAIR], heap[row, LIST] & 0xFFFFFFFF, heap[row, LIST] >> 32
 
 
 @lean_kernel
 def _move(heap: np.ndarray, source: int, row: int) -> None:
-    put(heap, row, *row_of(heap, source))
+    for column in range(COLUMNS):
+        heap[row, column] = heap[source, column]
 
 
 @lean_kernel

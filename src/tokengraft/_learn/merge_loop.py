@@ -15,14 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tokengraft._learn import heap as pairs
-from tokengraft._learn.heap import LENGTH, PAIR, START, WEIGHT
+from tokengraft._learn.heap import COLUMNS, PAIR, WEIGHT
 from tokengraft._support.instructions import prefetch
 from tokengraft._support.kernels import lean_kernel
 from tokengraft._support.limits import MAX_TOKEN_LENGTH
 
 GAP = -1
 _BLOCK_BITS = 8
-_LOOK_AHEAD = 32
+_LOOK_AHEAD = 64
 _STEPS_PER_CALL = 4096
 _SHORT_LIST = 256  # a longer one gains nothing by being recounted with others
 _TOO_RARE = -1
@@ -41,6 +41,7 @@ class SpelledWords(NamedTuple):
 
 
 class _State(NamedTuple):
+    # Most arrays are unsigned, so that Numba need not test for negative indices.
     # A token covers span[token] cells, and its id stands in the first and the last of them.
     cells: np.ndarray
     span: np.ndarray
@@ -52,7 +53,7 @@ class _State(NamedTuple):
     # Scratch space for indexing one token's pairs. Each different neighbour gets a row of `sums`, from 1 on.
     places: np.ndarray  # the token's cells
     sums: np.ndarray
-    row_of: np.ndarray  # by neighbour, GAP last; zero between uses
+    row_of: np.ndarray  # by neighbour + 1; zero between uses
     row_at: np.ndarray  # by place
     merges: np.ndarray  # (left, right, weight, times merged), in the row of the token that they make
     sizes: np.ndarray
@@ -93,18 +94,18 @@ def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int
     heap, waiting = _room_for_pairs(len(cells) // 3 + 2 * tokens)
     state = _State(
         cells=cells,
-        span=np.ones(tokens, np.int32),
+        span=np.ones(tokens, np.uint32),
         runs=runs,
-        first_run=np.searchsorted(runs[:, 0], np.arange(0, len(cells), 2**_BLOCK_BITS), "right"),
+        first_run=np.searchsorted(runs[:, 0], np.arange(0, len(cells), 2**_BLOCK_BITS), "right").astype(np.uint32),
         heap=heap,
         waiting=waiting,
         # A cell starts one first pair. A merged occurrence retires a cell and starts at most two more pairs,
         # of which one takes the old pair's room.
-        lists=np.empty(2 * len(cells), np.int32),
-        places=np.empty(len(cells), np.int32),
+        lists=np.empty(2 * len(cells), np.uint32),
+        places=np.empty(len(cells), np.uint32),
         sums=np.zeros((tokens + 2, 6), np.int64),
-        row_of=np.zeros(tokens + 1, np.int32),
-        row_at=np.empty(len(cells), np.int32),
+        row_of=np.zeros(tokens + 1, np.uint32),
+        row_at=np.empty(len(cells), np.uint32),
         merges=np.zeros((tokens, 4), np.int64),
         sizes=np.array([0, 0, 2**63 - 1, 0, first_id], np.int64),
         min_frequency=min_frequency,
@@ -127,23 +128,27 @@ def _with_larger_heap(state: _State) -> _State:
 
 def _room_for_pairs(rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows take no memory until they are used. The weights of waiting pairs lie together, for searching."""
-    return np.empty((rows, 4), np.int64), np.empty((rows, 4), np.int64, order="F")
+    return np.empty((rows, COLUMNS), np.int64), np.empty((rows, COLUMNS), np.int64, order="F")
 
 
 @lean_kernel
 def _run_at(state: _State, cell: int) -> np.uint64:
-    run = np.uint64(state.first_run[np.uint64(cell >> _BLOCK_BITS)])
+    run = np.uint64(state.first_run[cell >> _BLOCK_BITS])
     while state.runs[run, 0] <= cell:
         run += np.uint64(1)
     return run
 
 
 @lean_kernel
-def _neighbour(state: _State, token: int, cell: int, after: bool) -> int:
-    """The token beside the one at `cell`. Two in a row count as a pair only from the left one's side."""
-    if after:
-        return state.cells[cell + state.span[token]]
-    return GAP if state.cells[cell - 1] == token else state.cells[cell - 1]
+def _prefetch_pair(cells: np.ndarray, cell: int) -> None:
+    """With its neighbours, it often lies in two lines of the processor's cache."""
+    prefetch(cells, cell - 1)
+    prefetch(cells, cell + 8)
+
+
+@lean_kernel
+def _prefetch_ahead(cells: np.ndarray, places: np.ndarray, place: int) -> None:
+    _prefetch_pair(cells, places[np.uint64(min(place + _LOOK_AHEAD, len(places) - 1))])
 
 
 @lean_kernel
@@ -156,7 +161,7 @@ def _index_pairs(state: _State, token: int, places: np.ndarray, after: bool, sta
     for found in range(_sum_by_neighbour(state, token, places, after)):
         start += _open_list(state, token, found + 1, after, start)
     for place in range(len(places)):
-        row = np.uint32(state.row_at[place])
+        row = state.row_at[place]
         free = sums[row, _NEXT_FREE]  # a pair with no list writes to lists[0], which saves a branch
         state.lists[np.uint64(free)] = places[place] - sums[row, _SHIFT]
         sums[row, _NEXT_FREE] = free + (free > 0)
@@ -166,19 +171,22 @@ def _index_pairs(state: _State, token: int, places: np.ndarray, after: bool, sta
 @lean_kernel
 def _sum_by_neighbour(state: _State, token: int, places: np.ndarray, after: bool) -> int:
     """Fill the scratch space, and return how many different neighbours there are."""
-    sums, row_at, found = state.sums, state.row_at, 0
+    cells, sums, row_at, span, found = state.cells, state.sums, state.row_at, state.span[token], 0
     for place in range(len(places)):
-        prefetch(state.cells, places[min(place + _LOOK_AHEAD, len(places) - 1)])
-        row_at[place] = _neighbour(state, token, places[place], after)
+        _prefetch_ahead(cells, places, place)
+        other = cells[np.uint32(places[place] + span if after else places[place] - 1)]
+        # Two in a row count as a pair only from the left one's side.
+        row_at[place] = 1 + (other if after or other != token else GAP)
         prefetch(state.row_of, row_at[place])
+        prefetch(state.span, other)
     for place in range(len(places)):
-        other = row_at[place]
-        known = state.row_of[other]
+        known = state.row_of[row_at[place]]
         found += known == 0
         row = np.uint32(known if known else found)
-        state.row_of[other] = row_at[place] = row
+        sums[row, _NEIGHBOUR] = row_at[place] - 1
+        state.row_of[row_at[place]] = row
+        row_at[place] = row
         run = _run_at(state, places[place])
-        sums[row, _NEIGHBOUR] = other
         sums[row, _SUM_WEIGHT] += state.runs[run, 1]
         sums[row, _SUM_COUNT] += state.runs[run, 2]
         sums[row, _SUM_CELLS] += 1
@@ -198,22 +206,22 @@ def _open_list(state: _State, token: int, row: int, after: bool, start: int) -> 
         pair, length = token << 32 | other if after else other << 32 | token, sums[row, _SUM_CELLS]
         _offer(state, sums[row, _SUM_WEIGHT], pair, start, length)
         sums[row, _NEXT_FREE], sums[row, _SHIFT] = start, 0 if after else state.span[other]
-    state.row_of[other] = sums[row, _SUM_WEIGHT] = sums[row, _SUM_COUNT] = sums[row, _SUM_CELLS] = 0
+    state.row_of[other + 1] = sums[row, _SUM_WEIGHT] = sums[row, _SUM_COUNT] = sums[row, _SUM_CELLS] = 0
     return length
 
 
 @lean_kernel
 def _sort_cells(cells: np.ndarray, lists: np.ndarray, bounds: np.ndarray) -> None:
-    """A counting sort, which leaves token t in the cells lists[bounds[t]:bounds[t + 1]]."""
-    for token in cells:
-        bounds[np.uint64(token + 2)] += token != GAP
+    """A counting sort of the cells that start a pair. Token t is left in lists[bounds[t]:bounds[t + 1]]."""
+    for cell in range(len(cells) - 1):
+        bounds[np.uint64(cells[cell] + 2)] += (cells[cell] != GAP) & (cells[cell + 1] != GAP)
     bounds[0] = 1
     for token in range(len(bounds) - 1):
         bounds[token + 1] += bounds[token]
-    for cell, token in enumerate(cells):
-        if token != GAP:
-            lists[np.uint64(bounds[token + 1])] = cell
-            bounds[token + 1] += 1
+    for cell in range(len(cells) - 1):
+        token, is_pair = np.uint64(cells[cell] + 1), (cells[cell] != GAP) & (cells[cell + 1] != GAP)
+        lists[np.uint64(bounds[token] * is_pair)] = cell  # any other goes to lists[0], which saves a branch
+        bounds[token] += is_pair
 
 
 @lean_kernel
@@ -242,26 +250,31 @@ def _offer(state: _State, weight: int, pair: int, start: int, length: int) -> No
 
 
 @lean_kernel
-def _prefetch_cells(state: _State, start: int, length: int) -> None:
-    for place in range(start, start + min(_LOOK_AHEAD, length)):
-        prefetch(state.cells, state.lists[place])
+def _prefetch_list(state: _State, rows: np.ndarray, row: int) -> None:
+    prefetch(state.lists, pairs.row_of(rows, row)[2])
+
+
+@lean_kernel
+def _prefetch_cells(state: _State, rows: np.ndarray, row: int) -> None:
+    _, _, start, length = pairs.row_of(rows, row)
+    for cell in state.lists[start : start + min(_LOOK_AHEAD, length)]:
+        _prefetch_pair(state.cells, cell)
 
 
 @lean_kernel
 def _recount(state: _State, pair: int, start: int, length: int) -> tuple[int, int]:
     """Clear the pair's list of stale cells. Returns its weight, or _TOO_RARE, and the list's length."""
-    cells, lists, left, right = state.cells, state.lists, pair >> 32, pair & 0xFFFFFFFF
-    span, end, weight, count, length = state.span[left], start + length, 0, 0, 0
-    for place in range(start, end):
-        prefetch(cells, lists[min(place + _LOOK_AHEAD, end - 1)])
-        cell = lists[place]
-        lists[start + length] = cell
-        length += (cells[cell] == left) & (cells[cell + span] == right)
-    for cell in lists[start : start + length]:
+    cells, places, left, right = state.cells, state.lists[start : start + length], pair >> 32, pair & 0xFFFFFFFF
+    span, weight, count, kept = state.span[left], 0, 0, np.uint32(0)
+    for place in range(len(places)):
+        _prefetch_ahead(cells, places, place)
+        cell = places[kept] = places[place]
+        kept = np.uint32(kept + ((cells[cell] == left) & (cells[cell + span] == right)))
+    for cell in places[:kept]:
         run = _run_at(state, cell)
         weight += state.runs[run, 1]
         count += state.runs[run, 2]
-    return weight if count >= state.min_frequency else _TOO_RARE, length
+    return weight if count >= state.min_frequency else _TOO_RARE, int(np.int64(kept))
 
 
 @lean_kernel
@@ -275,8 +288,8 @@ def _lower_floor(state: _State) -> None:
             pairs.swap(waiting, row, sizes[_WAITING])
     for row in range(sizes[_WAITING], end):
         if row + 6 < end:  # each load is started well before it is needed
-            prefetch(state.lists, waiting[row + 6, START])
-            _prefetch_cells(state, waiting[row + 2, START], waiting[row + 2, LENGTH])
+            _prefetch_list(state, waiting, row + 6)
+            _prefetch_cells(state, waiting, row + 2)
         weight, pair, start, length = pairs.row_of(waiting, row)
         if length <= _SHORT_LIST:
             weight, length = _recount(state, pair, start, length)
@@ -294,12 +307,10 @@ def _settle(arrays: tuple) -> bool:
                 return False
             _lower_floor(state)
         bound, pair, start, length = pairs.row_of(heap, 0)
-        _prefetch_cells(state, start, length)
-        for row in range(1, min(sizes[_HEAP_SIZE], 5)):  # one of them is next
-            prefetch(state.lists, heap[row, START])
+        _prefetch_cells(state, heap, 0)
         weight, length = _recount(state, pair, start, length)
         if weight == bound:
-            heap[0, LENGTH] = length
+            pairs.put(heap, 0, weight, pair, start, length)
             return True
         pairs.pop(heap, sizes[_HEAP_SIZE])
         sizes[_HEAP_SIZE] -= 1
@@ -317,23 +328,26 @@ def _has_room(arrays: tuple) -> bool:
 @lean_kernel
 def _merge_top(state: _State) -> None:
     cells, heap, new = state.cells, state.heap, state.sizes[_TOKENS]
-    left, right = heap[0, PAIR] >> 32, heap[0, PAIR] & 0xFFFFFFFF
-    start = heap[0, START]
-    places = state.lists[start : start + heap[0, LENGTH]]
-    state.merges[new, 0], state.merges[new, 1], state.merges[new, 2] = left, right, heap[0, WEIGHT]
+    weight, pair, start, length = pairs.row_of(heap, 0)
+    left, right, places = pair >> 32, pair & 0xFFFFFFFF, state.lists[start : start + length]
+    state.merges[new, 0], state.merges[new, 1], state.merges[new, 2] = left, right, weight
     state.span[new] = state.span[left] + state.span[right]
     pairs.pop(heap, state.sizes[_HEAP_SIZE])
     state.sizes[_HEAP_SIZE] -= 1
     state.sizes[_TOKENS] += 1
-    merged = 0
+    if state.sizes[_HEAP_SIZE]:  # for the next merges
+        _prefetch_cells(state, heap, 0)
+        for row in range(1, min(state.sizes[_HEAP_SIZE], 5)):
+            _prefetch_list(state, heap, row)
+    merged, times, middle, last = np.uint32(0), 0, state.span[left], np.uint32(state.span[new] - 1)
     for place in range(len(places)):
-        prefetch(cells, places[min(place + _LOOK_AHEAD, len(places) - 1)])
+        _prefetch_ahead(cells, places, place)
         cell = places[place]
         if cells[cell] == left:  # in "aaa", merging the first pair takes the second one's left half
-            cells[cell] = cells[cell + state.span[left]] = cells[cell + state.span[new] - 1] = new
-            state.merges[new, 3] += state.runs[_run_at(state, cell), 2]
-            state.places[merged] = cell
-            merged += 1
+            cells[cell] = cells[cell + middle] = cells[cell + last] = new
+            times += state.runs[_run_at(state, cell), 2]
+            state.places[merged], merged = cell, np.uint32(merged + 1)
+    state.merges[new, 3] = times
     _index_pairs(state, new, state.places[:merged], True, start)
     state.sizes[_LISTS_USED] = _index_pairs(state, new, state.places[:merged], False, state.sizes[_LISTS_USED])
 

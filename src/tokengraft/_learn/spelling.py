@@ -1,4 +1,4 @@
-"""Words as first symbols, laid out for the merge loop."""
+"""Words as first symbols, laid out for the merge loop, and its merges as tokens."""
 
 from collections.abc import Callable, Mapping
 from itertools import chain
@@ -6,9 +6,10 @@ from itertools import chain
 import numpy as np
 
 from tokengraft._learn.merge_loop import GAP, SpelledWords
-from tokengraft._support.instructions import prefetch
-from tokengraft._support.kernels import CODE_POINTS, character_at, lean_kernel
-from tokengraft._text.words import Words
+from tokengraft._support.instructions import VECTOR_BYTES, prefetch
+from tokengraft._support.kernels import CODE_POINTS, character_at, copy_past, lean_kernel
+from tokengraft._text.texts import Texts
+from tokengraft._text.words import Words, enlarged
 
 _DELETED = -2
 _LOOK_AHEAD = 16
@@ -51,6 +52,19 @@ def spell_with(words: Words, weights: np.ndarray, encode: Callable[[str], list[i
 
     cells = np.fromiter(chain([GAP], chain.from_iterable(map(closed, words.take(order).texts()))), np.int32)
     return _in_runs(cells, np.array(ends[1:], np.int64), order, last_words, weights, words.counts)
+
+
+def merged_tokens(first: list[str], merges: np.ndarray, prefix: str) -> list[str]:
+    """The first tokens, and then that of each merge. A right token loses its `prefix`.
+
+    >>> merged_tokens(["a", "##é"], np.array([[1, 1], [0, 2]]), "##")
+    ['a', '##é', '##éé', 'aéé']
+    """
+    texts, skipped = Texts.from_texts(first), len(prefix.encode())
+    offsets, data = np.append(texts.offsets, np.zeros(len(merges), np.int64)), texts.data
+    while not _join(data, offsets, len(first), merges, skipped):
+        data = enlarged(data, 2 * len(data) + 16 * len(merges) + VECTOR_BYTES)
+    return Texts(data[: offsets[-1]], offsets).texts()
 
 
 def _by_weight(weights: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,3 +115,18 @@ def _spell(
         size += 1
         ends[place] = size
     return size
+
+
+@lean_kernel
+def _join(data: np.ndarray, offsets: np.ndarray, first: int, merges: np.ndarray, skipped: int) -> bool:
+    """False if `data` is too short."""
+    for merge in range(len(merges)):
+        at = offsets[first + merge]
+        for token, skip in ((merges[merge, 0], np.int64(0)), (merges[merge, 1], skipped)):
+            length = offsets[token + 1] - offsets[token] - skip
+            if at + length + VECTOR_BYTES > len(data):
+                return False
+            copy_past(data, offsets[token] + skip, length, data, at)
+            at += length
+        offsets[first + merge + 1] = at
+    return True

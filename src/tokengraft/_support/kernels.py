@@ -1,4 +1,4 @@
-"""How our Numba kernels are compiled and kept, and the UTF-8 decoding that they share."""
+"""How our Numba kernels are compiled and kept, and the decoding and copying that they share."""
 
 import sys
 from functools import cache
@@ -100,3 +100,16 @@ def character_end(data: np.ndarray, at: int) -> int:
     """Where the character that starts at byte `at` ends, with no branch for the processor to guess."""
     first = data[np.uint64(at)]
     return at + 1 + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
+
+
+@lean_kernel
+def copy_past(source: np.ndarray, start: int, length: int, target: np.ndarray, at: int) -> None:
+    """Copy `length` items, and spoil up to VECTOR_BYTES after them. A loop that ends at random would be slower."""
+    step, stride = 0, instructions.VECTOR_BYTES // source.itemsize
+    if start + length + stride <= len(source):
+        while step < length:
+            instructions.copy_vector(source, start + step, target, at + step)
+            step += stride
+    else:
+        for step in range(length):
+            target[at + step] = source[start + step]

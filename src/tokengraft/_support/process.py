@@ -28,6 +28,8 @@ def skip_needless_work() -> None:
     # Imports and vocabularies make millions of objects and few cycles, so look for cycles less often.
     gc.set_threshold(1_000_000)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or NumPy's idle threads spin for a tenth of a second
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # finding them reads every installed package's record
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that NumPy can use what Arrow has freed
     atexit.register(gc.freeze)  # and not at all in the end
     sys.setswitchinterval(0.0005)  # a thread that returns from compiled code waits this long for the lock
 

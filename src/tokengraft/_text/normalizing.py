@@ -12,7 +12,8 @@ import numpy as np
 import regex
 from tokenizers.normalizers import NFKD
 
-from tokengraft._support.kernels import character_end, lean_kernel
+from tokengraft._support.instructions import VECTOR_BYTES
+from tokengraft._support.kernels import character_end, copy_past, lean_kernel
 from tokengraft._text.characters import CharacterTable, next_byte
 from tokengraft._text.spans import Spans, blocks
 from tokengraft._text.texts import Texts
@@ -55,9 +56,9 @@ class UnitNormalizer:
         texts = Texts.from_bytes(answers)
         growth = np.concatenate([[0], np.cumsum(texts.sizes()[numbers] - (ends - starts))])
         offsets = documents.offsets + growth[np.searchsorted(starts, documents.offsets)]
-        data = np.empty(offsets[-1], np.uint8)
+        data = np.empty(offsets[-1] + VECTOR_BYTES, np.uint8)
         _replace(documents.data, starts, ends, numbers, texts.data, texts.offsets, data)
-        return Words(data, offsets, documents.counts)
+        return Words(data[: offsets[-1]], offsets, documents.counts)
 
     def chunks(self, block: Texts) -> Spans:
         """The documents cut before spaces. Only a document's last chunk can end in whitespace."""
@@ -143,14 +144,8 @@ def _replace(
     """Fill `result` with the data, in which each span is replaced by the answer of its number."""
     read = written = 0
     for span, number in enumerate(numbers):
-        written = _copy(data, read, starts[span], result, written)
-        written = _copy(answers, answer_offsets[number], answer_offsets[number + 1], result, written)
-        read = ends[span]
-    _copy(data, read, len(data), result, written)
-
-
-@lean_kernel
-def _copy(source: np.ndarray, start: int, end: int, target: np.ndarray, at: int) -> int:
-    for step in range(np.uint64(end - start)):  # unsigned, so that Numba does not test for negative indices
-        target[np.uint64(at) + step] = source[np.uint64(start) + step]
-    return at + end - start
+        kept, length = starts[span] - read, answer_offsets[number + 1] - answer_offsets[number]
+        copy_past(data, read, kept, result, written)
+        copy_past(answers, answer_offsets[number], length, result, written + kept)
+        read, written = ends[span], written + kept + length
+    copy_past(data, read, len(data) - read, result, written)

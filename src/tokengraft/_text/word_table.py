@@ -6,8 +6,8 @@ first eight bytes there and a hash of the rest, and is compared with its stored 
 
 import numpy as np
 
-from tokengraft._support.instructions import eight_bytes, prefetch
-from tokengraft._support.kernels import lean_kernel
+from tokengraft._support.instructions import VECTOR_BYTES, eight_bytes, prefetch
+from tokengraft._support.kernels import copy_past, lean_kernel
 from tokengraft._text.words import Words, enlarged
 
 _HEAD, _TAIL, _ENTRY, _ROW = range(4)  # an entry is length << 32 | number + 1, or 0 in a free row
@@ -117,7 +117,8 @@ def _make_keys(rows: np.ndarray, data: np.ndarray, starts: np.ndarray, ends: np.
             for at in range(start + _WHOLE, end, 8):
                 tail = _mixed(tail, _block(data, at, end))
         row = _first_row(rows, head, tail)
-        prefetch(rows, np.uint64(3) * row + _ONE)
+        prefetch(rows, np.uint64(3) * row)
+        prefetch(rows, np.uint64(3) * row + np.uint64(5))  # the end of the next row
         keys[key, _HEAD], keys[key, _TAIL], keys[key, _ENTRY], keys[key, _ROW] = head, tail, end - start, row
 
 
@@ -146,14 +147,13 @@ def _insert(
                     break
                 row = _next_row(rows, row)
             else:
-                word, at, start = np.uint32(size), np.uint64(offsets[size]), np.uint64(starts[span])
-                if size + 1 == len(offsets) or at + length > len(stored):
+                word, at = np.uint32(size), offsets[size]
+                if size + 1 == len(offsets) or at + np.int64(length) + VECTOR_BYTES > len(stored):
                     return int(first + np.int64(key)), size
-                for step in range(length):
-                    stored[at + step] = data[start + step]
+                copy_past(data, starts[span], np.int64(length), stored, at)
                 size += 1
                 rows[row, _HEAD], rows[row, _TAIL] = head, tail
-                rows[row, _ENTRY], offsets[size] = length << _HALF | np.uint64(size), at + length
+                rows[row, _ENTRY], offsets[size] = length << _HALF | np.uint64(size), at + np.int64(length)
             numbers[span] = word
     return len(starts), size
 

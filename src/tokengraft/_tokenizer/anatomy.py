@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from tokengraft._support.limits import MAX_VOCAB_SIZE
 from tokengraft._text.byte_level import FALLBACK_BYTES
-from tokengraft._text.profiles import Component
+from tokengraft._text.profiles import Component, is_byte_level
 from tokengraft._tokenizer.classes import BY_MODEL_TYPE, DEFAULTS, FORCED, GENERIC
 from tokengraft._tokenizer.opening import Opened, open_tokenizer
 from tokengraft._tokenizer.settings import FLAGS, ROLES, content, numbered_tokens
@@ -88,7 +88,8 @@ class LoadedTokenizer:
     def settings(self) -> dict[str, Any]:
         """The config, with the defaults of its class that it leaves unsaid."""
         defaults = DEFAULTS.get(self.tokenizer_class.removesuffix("Fast"), {}).items()
-        return {key: x for key, x in defaults if not key.endswith("_token") or x in self.ids} | self.config
+        has = self.tokenizer.token_to_id
+        return {key: x for key, x in defaults if not key.endswith("_token") or has(x) is not None} | self.config
 
     def special_token(self, role: str) -> str | None:
         """The token with one of the ROLES, such as `eos`."""
@@ -134,7 +135,7 @@ class LoadedTokenizer:
 
     @property
     def byte_level(self) -> bool:
-        return self.spelling.byte_level
+        return is_byte_level(self.normalizers + self.pre_tokenizers)
 
     @property
     def spelling(self) -> Spelling:

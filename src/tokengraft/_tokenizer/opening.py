@@ -29,6 +29,7 @@ class _File:
     name: str
     config: str
     path: Path = field(compare=False)
+    is_sound: bool = field(compare=False)
 
 
 class Opened:
@@ -48,9 +49,12 @@ class Opened:
         numbered += [{"content": token, "special": token in special} for token in config.get(LEGACY, ())]
         tokenizer.add_tokens([AddedToken(**token) for token in numbered if token["content"] not in added])
         tokenizer.add_special_tokens([x for x in special if tokenizer.token_to_id(x) is None])
-        self.ids = _in_order(tokenizer)
-        if fault := self._fault():
+        if not file.is_sound and (fault := self._fault()):
             raise InputError(f"{file.path} cannot encode text reliably: {fault}. Mend it, or get it again.")
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return _in_order(self.tokenizer)
 
     @cached_property
     def saved(self) -> dict[str, Any]:
@@ -99,12 +103,13 @@ class Opened:
 _latest = lru_cache(maxsize=4)(Opened)  # a run's two tokenizers, and two baselines
 
 
-def open_tokenizer(path: Path, config: dict[str, Any]) -> Opened:
+def open_tokenizer(path: Path, config: dict[str, Any], is_sound: bool = False) -> Opened:
+    """A file that we have just numbered ourselves `is_sound`, and its vocabulary need not be gone through."""
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    return _latest(_File(content, path.name, json.dumps(config), path))
+    return _latest(_File(content, path.name, json.dumps(config), path, is_sound))
 
 
 def _read(file: _File, config: dict[str, Any]) -> Tokenizer:

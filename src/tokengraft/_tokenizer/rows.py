@@ -6,8 +6,8 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from tokengraft._support.instructions import VECTOR_BYTES, copy_vector, prefetch
-from tokengraft._support.kernels import lean_kernel
+from tokengraft._support.instructions import VECTOR_BYTES, prefetch
+from tokengraft._support.kernels import copy_past, lean_kernel
 
 _LENGTH = 2**32 - 1  # a span is start << 32 | length
 _LOOK_AHEAD = 16
@@ -79,9 +79,9 @@ def _gathered(
     ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, numbers: np.ndarray, pieces: np.ndarray
 ) -> Rows:
     spans, numbers = starts << 32 | lengths, numbers.astype(np.int32, copy=False)
-    total, stride = _total(spans, numbers), VECTOR_BYTES // ids.itemsize
-    gathered, sizes = np.empty(total + stride, ids.dtype), np.empty(len(pieces), np.int64)
-    _gather(np.require(ids, None, ["C", "W"]), spans, numbers, pieces, stride, gathered, sizes)
+    total = _total(spans, numbers)
+    gathered, sizes = np.empty(total + VECTOR_BYTES, ids.dtype), np.empty(len(pieces), np.int64)
+    _gather(np.require(ids, None, ["C", "W"]), spans, numbers, pieces, gathered, sizes)
     return Rows(gathered[:total], sizes)
 
 
@@ -99,25 +99,15 @@ def _gather(
     spans: np.ndarray,
     numbers: np.ndarray,
     pieces: np.ndarray,
-    stride: int,
     gathered: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
-    """It copies `stride` ids at a time, even past a row's end. A loop that ends at random would be slower."""
     at = place = 0
     for row in range(len(pieces)):
         first = at
         for _ in range(pieces[row]):
             prefetch(ids, spans[np.uint32(numbers[np.uint64(min(place + _LOOK_AHEAD, len(numbers) - 1))])] >> 32)
             span = spans[np.uint32(numbers[np.uint64(place)])]
-            start, length = span >> 32, span & _LENGTH
-            step = 0
-            if start + length + stride <= len(ids):
-                while step < length:
-                    copy_vector(ids, start + step, gathered, at + step)
-                    step += stride
-            else:
-                for step in range(length):
-                    gathered[at + step] = ids[start + step]
-            at, place = at + length, place + 1
+            copy_past(ids, span >> 32, span & _LENGTH, gathered, at)
+            at, place = at + (span & _LENGTH), place + 1
         sizes[row] = at - first
