@@ -219,9 +219,9 @@ def _sort_cells(cells: np.ndarray, lists: np.ndarray, bounds: np.ndarray) -> Non
     for token in range(len(bounds) - 1):
         bounds[token + 1] += bounds[token]
     for cell in range(len(cells) - 1):
-        token, is_pair = np.uint64(cells[cell] + 1), (cells[cell] != GAP) & (cells[cell + 1] != GAP)
-        lists[np.uint64(bounds[token] * is_pair)] = cell  # any other goes to lists[0], which saves a branch
-        bounds[token] += is_pair
+        bound, is_pair = np.uint64(cells[cell] + 1), (cells[cell] != GAP) & (cells[cell + 1] != GAP)
+        lists[np.uint64(bounds[bound] * is_pair)] = cell  # any other goes to lists[0], which saves a branch
+        bounds[bound] += is_pair
 
 
 @lean_kernel

@@ -28,6 +28,7 @@ from tokengraft._text.languages import same_language
 PILE_TOKENS = 2**21
 # The most shards that are mixed into one pile. Any more take turns, each group in its own stretch of the result.
 _MOST_MIXED = 256
+_RECORD = np.dtype([("place", "f8"), ("length", "i8")])
 
 
 @dataclass
@@ -55,9 +56,11 @@ class Split:
         """`places` never go down."""
         edges = places.searchsorted(np.arange(len(self.sizes) + 1) / len(self.sizes))
         edges[-1], offsets = len(places), np.append(0, documents.lengths.cumsum())
+        records = np.empty(len(places), _RECORD)
+        records["place"], records["length"] = places, documents.lengths
         for pile in np.flatnonzero(np.diff(edges)).tolist():
             rows, tokens = slice(*edges[pile : pile + 2]), slice(*offsets[edges[pile : pile + 2]])
-            arrays = {"places": places[rows], "lengths": documents.lengths[rows], "ids": documents.ids[tokens]}
+            arrays = {"records": records[rows], "ids": documents.ids[tokens]}
             if documents.learned is not None:
                 arrays["learned"] = documents.learned[tokens]
             for name, values in arrays.items():
@@ -69,12 +72,14 @@ class Split:
         self.languages[language] += len(documents.ids)
 
     def lengths(self, part: int) -> np.ndarray:
-        return self._array(part, "lengths", "i8")[self._order(part)]
+        lengths, order = self._records(part)
+        return lengths[order]
 
     def part(self, part: int) -> Documents:
         ids = self._array(part, "ids", self.dtype)
         learned = self._array(part, "learned", "?") if self.has_labels else None
-        return Documents(ids, learned, self._array(part, "lengths", "i8")).take(self._order(part))
+        lengths, order = self._records(part)
+        return Documents(ids, learned, lengths).take(order)
 
     def read(self, start: int, stop: int) -> Documents:
         """The tokens from position `start` up to `stop`, which may cut the first document and the last."""
@@ -82,10 +87,12 @@ class Split:
         parts = range(bisect_right(starts, start) - 1, bisect_right(starts, stop - 1))
         return Documents.joined([self.part(x).between(start - starts[x], stop - starts[x]) for x in parts])
 
-    def _order(self, part: int) -> np.ndarray:
-        return self._array(part, "places", "f8").argsort(kind="stable")
+    def _records(self, part: int) -> tuple[np.ndarray, np.ndarray]:
+        """The lengths of a pile's documents as they were dealt, and their order."""
+        records = self._array(part, "records", _RECORD)
+        return records["length"].copy(), records["place"].argsort(kind="stable")
 
-    def _array(self, part: int, name: str, dtype: str) -> np.ndarray:
+    def _array(self, part: int, name: str, dtype: str | np.dtype) -> np.ndarray:
         path = self.folder / f"{part}.{name}"
         return np.fromfile(path, dtype) if path.is_file() else np.empty(0, dtype)
 

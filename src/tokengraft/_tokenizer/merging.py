@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tokengraft._support.instructions import prefetch
 from tokengraft._support.kernels import kernel, lean_kernel
 from tokengraft._text.trie import MISSING
 from tokengraft._tokenizer.rows import Rows
@@ -40,10 +41,12 @@ def merged(words: Rows, merges: Merges) -> Rows:
     >>> merged(Rows.of([[0, 0, 0, 1], [], [1]]), merges_of(np.array([[0, 0, 2], [0, 1, 3]]))).ids.tolist()
     [2, 3, 1]
     """
-    starts, lengths = words.lengths.cumsum() - words.lengths, words.lengths.copy()
-    too_long = lengths > MAX_SYMBOLS
-    words.ids[starts[too_long]], lengths[too_long] = MISSING, 1
-    _merge(words.ids, starts, lengths, lengths.astype(np.uint16).argsort(kind="stable"), merges)
+    starts, too_long = words.lengths.cumsum() - words.lengths, words.lengths > MAX_SYMBOLS
+    words.ids[starts[too_long]], lengths = MISSING, np.where(too_long, 1, words.lengths)
+    order = lengths.astype(np.uint16).argsort(kind="stable")
+    starts_in_order, lengths_in_order = starts[order], lengths[order]
+    _merge(words.ids, starts_in_order, lengths_in_order, merges)
+    lengths[order] = lengths_in_order
     return Rows.compacted(words.ids, starts, lengths)
 
 
@@ -81,22 +84,28 @@ def _offer(table: np.ndarray, place: np.uint64, left: np.uint32, right: np.uint3
 
 
 @kernel
-def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, order: np.ndarray, merges: Merges) -> None:
-    """Leave each word's tokens where its symbols began. A place in a lane is the cell `place * _LANES + lane`."""
+def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, merges: Merges) -> None:
+    """Leave each word's tokens where its symbols began. The shortest word is first.
+
+    A place in a lane is the cell `place * _LANES + lane`.
+    """
     table, made = merges
-    cells = (lengths[order[-1]] + 2) * np.int64(_LANES) if len(order) else 0
+    cells = (lengths[-1] + 2) * np.int64(_LANES) if len(lengths) else 0
     symbols, offers = np.empty(cells, np.uint32), np.empty(cells, np.uint32)
     after, before = np.empty(cells, np.uint16), np.empty(cells, np.uint16)
     best, going = np.empty(_LANES, np.uint32), np.empty(_LANES, np.uint64)
-    for first in range(0, len(order), np.int64(_LANES)):
-        words = order[first : first + np.int64(_LANES)]
-        longest = np.uint64(lengths[words[-1]])
+    for first in range(0, len(lengths), np.int64(_LANES)):
+        own_starts, own_lengths = starts[first:], lengths[first : first + np.int64(_LANES)]
+        lanes, longest = np.uint64(len(own_lengths)), np.uint64(own_lengths[-1])
         for cell in range((longest + np.uint64(2)) * _LANES):
             symbols[cell], offers[cell] = _EDGE, _NO_OFFER
             after[cell], before[cell] = cell // _LANES + _ONE, cell // _LANES - _ONE
-        for lane in range(np.uint64(len(words))):
-            start, left = np.uint64(starts[words[lane]]), np.uint32(_EDGE)
-            for place in range(np.uint64(lengths[words[lane]])):
+        for lane in range(lanes):
+            start, left = np.uint64(own_starts[lane]), np.uint32(_EDGE)
+            coming = own_starts[min(lane + _LANES, np.uint64(len(own_starts) - 1))]
+            prefetch(ids, coming)
+            prefetch(ids, coming + np.int64(longest))
+            for place in range(np.uint64(own_lengths[lane])):
                 right = np.uint32(ids[start + place] & (_EDGE + 1))
                 symbols[(place + _ONE) * _LANES + lane] = right
                 offers[place * _LANES + lane], left = _offer(table, place, left, right), right
@@ -112,12 +121,12 @@ def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, order: np.n
                 symbols[cell], after[cell], before[later], offers[gone] = token, after[gone], here, _NO_OFFER
                 offers[cell] = _offer(table, here, token, symbols[later])
                 offers[earlier] = _offer(table, previous, symbols[earlier], token)
-        for lane in range(np.uint64(len(words))):
-            start, size, at = np.uint64(starts[words[lane]]), np.uint64(0), _LANES + lane
+        for lane in range(lanes):
+            start, size, at = np.uint64(own_starts[lane]), np.uint64(0), _LANES + lane
             while symbols[at] != _EDGE:
                 ids[start + size] = symbols[at] if symbols[at] < _EDGE else MISSING
                 size, at = size + _ONE, after[at] * _LANES + lane
-            lengths[words[lane]] = size
+            own_lengths[lane] = size
 
 
 @lean_kernel
