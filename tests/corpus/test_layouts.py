@@ -167,10 +167,10 @@ def test_a_recipe_source_has_a_split_a_pattern_and_any_label(tmp_path):
     assert list(by_language(store(tmp_path, {}, sources=sources, languages="code-rust"))) == ["code-rust"]
 
 
-def test_the_report_tells_what_is_read_and_what_is_not(tmp_path, capsys):
+def test_the_report_tells_what_is_read_and_what_is_not(tmp_path):
     files = laid_out("de/a.txt", "de/Notice.txt", "de/test.txt", "de/b.docx", "fr.txt", "ksh.txt", "xx.txt")
-    store(tmp_path, files | {"de/b.txt": "eins\n\nzwei\n"}, languages="de,ksh,xx")
-    lines = capsys.readouterr().err.replace(str(tmp_path), "").splitlines()
+    corpus = store(tmp_path, files | {"de/b.txt": "eins\n\nzwei\n"}, languages="de,ksh,xx")
+    lines = corpus.report().replace(str(tmp_path), "").splitlines()
     assert lines[:3] == [
         "Text from /data:",
         "  de        2 files (a.txt, b.txt), 3 documents, 16 bytes, skipped 1 empty row",

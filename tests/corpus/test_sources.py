@@ -18,8 +18,8 @@ from tokengraft._corpus import (
     read_following_rows,
     read_pairs,
     read_texts,
+    source_reader,
     store_corpus,
-    stored,
 )
 from tokengraft._params import load_params
 from tokengraft._support.cache import Cache
@@ -48,13 +48,13 @@ def test_languages_come_from_names(tmp_path):
     ]
 
 
-def test_other_files_are_ignored_and_listed(tmp_path, capsys):
+def test_other_files_are_ignored_and_listed(tmp_path):
     others = [".DS_Store", "._de.txt", "LICENSE", "README.md", "backup/de.txt", "en/README.txt", "en/cover.png"]
     others += ["notes.txt", "~$de.csv"]
     corpus = store(tmp_path, dict.fromkeys([*others, "de.txt", "en/a.txt"], TEXT))
     assert names(corpus) == [("de", "de"), ("en", "en/a")]
     assert corpus.ignored == corpus.manifest()["ignored"] == others
-    assert "Ignoring backup/de.txt and notes.txt" in capsys.readouterr().err
+    assert "Ignoring backup/de.txt and notes.txt" in corpus.report()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_row_limit_takes_the_most_frequent_words(tmp_path):
 
 
 def test_shards_depend_on_content_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "SHARD_BYTES", 10)
+    monkeypatch.setattr(source_reader, "SHARD_BYTES", 10)
     texts = ["aaaa", "bbbbbb", "c" * 25, "dd", "e" * 9, "f"]
     for suffix in (".txt", ".parquet"):
         source = store_file(tmp_path, f"de{suffix}", serialized(texts, suffix))

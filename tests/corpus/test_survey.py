@@ -5,7 +5,7 @@ from support.corpus import store, write
 from support.text import made_up_lines, write_lines
 
 from tokengraft import train
-from tokengraft._corpus import stored
+from tokengraft._corpus import source_reader
 from tokengraft._corpus.statistics import DistinctCount, corpus_statistics
 from tokengraft._params import load_params
 from tokengraft._steps.inputs import Inputs
@@ -22,7 +22,7 @@ def surveyed(folder, files, evaluation=()):
 
 
 def test_lengths_scripts_and_repeats_span_shards(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored, "SHARD_BYTES", 4)
+    monkeypatch.setattr(source_reader, "SHARD_BYTES", 4)
     (item,) = surveyed(tmp_path, {"de.txt": "a\nabc\nabcd\nabc\n1234567\na\n"}).sources
     assert (item.lengths[:4], item.scripts, item.repeats) == ([2, 2, 2, 0], {"Latin": 1.0}, 2)
 

@@ -8,7 +8,7 @@ import pytest
 from support import packing
 
 import tokengraft
-from tokengraft._corpus import stored
+from tokengraft._corpus import source_reader
 from tokengraft._pack import mixing, shards
 
 SIZES = {"en": 3000, "de": 1000, "hi": 600}
@@ -18,7 +18,7 @@ FORMATS = [{"pack_format": "flat"}, {"pack_format": "megatron"}, {}, {"packing":
 @pytest.fixture
 def pack(tmp_path, monkeypatch):
     """Packs with many shards, piles and files. Gives each split as pairs of a language and a document's ids."""
-    monkeypatch.setattr(stored, "SHARD_BYTES", 20_000)
+    monkeypatch.setattr(source_reader, "SHARD_BYTES", 20_000)
     monkeypatch.setattr(mixing, "PILE_TOKENS", 7000)
     monkeypatch.setattr(shards, "SHARD_TOKENS", 50_000)
     tokenizer, languages = packing.family_tokenizer("gpt2"), {}

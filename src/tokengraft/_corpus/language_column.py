@@ -15,7 +15,8 @@ from tokengraft._corpus.readers.columns import Labels, NoColumn
 from tokengraft._corpus.readers.formats import read_rows, split_name
 from tokengraft._corpus.readers.opening import compression_of, head_of
 from tokengraft._corpus.readers.rows import CHAT, NUL, SKIPS, SURROGATE, Rows, as_integers, integers
-from tokengraft._corpus.stored import as_batch, as_shard, cache_inputs, mixed
+from tokengraft._corpus.source_reader import mixed
+from tokengraft._corpus.stored import as_batch, as_shard, cache_inputs
 from tokengraft._params.values import as_label
 from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError

@@ -16,7 +16,7 @@ from tokengraft._corpus.readers.many_files import read_together
 from tokengraft._corpus.readers.opening import small_content, unreadable
 from tokengraft._corpus.readers.rows import Rows
 from tokengraft._corpus.readers.word_lists import read_word_list
-from tokengraft._corpus.stored import no_text
+from tokengraft._corpus.source_reader import no_text
 from tokengraft._support.cache import Cache
 from tokengraft._support.errors import InputError
 from tokengraft._support.files import checksum_file, fingerprint

@@ -10,6 +10,7 @@ from typing import Any
 
 from tokengraft._corpus.hub import fetch_datasets
 from tokengraft._corpus.origins import Files, HubDataset, WordList
+from tokengraft._corpus.passing import passing
 from tokengraft._corpus.plans import Plan, plan_corpus
 from tokengraft._corpus.readers.rows import MISSING, NO_TEXT, Rows
 from tokengraft._corpus.stored import STEP, StoredSource, cache_inputs, find_source, write_source
@@ -19,7 +20,7 @@ from tokengraft._support.errors import InputError, RunError
 from tokengraft._support.files import FORMAT_VERSION
 from tokengraft._support.parallel import ordered_map
 from tokengraft._support.process import release_memory
-from tokengraft._support.progress import bar, in_notebook, say_once
+from tokengraft._support.progress import bar
 from tokengraft._support.wording import counted, named
 from tokengraft._text.languages import is_core
 
@@ -74,16 +75,17 @@ class Corpus:
         return values.pop() if len(values) == 1 else None
 
 
-def store_corpus(params: Params, cache: Cache, quiet: bool = False) -> Corpus:
-    """Read each source that the cache lacks. One that is there costs only the hashing of its files."""
+def store_corpus(params: Params, cache: Cache, once: bool = False) -> Corpus:
+    """Read each source that the cache lacks. One that is there costs only the hashing of its files.
+
+    For text that is wanted only `once`, plain files are left to be read as they are used.
+    """
     plans, listings = plan_corpus(params, cache)
-    sources = _store(plans, params, cache)
+    sources: dict[str, StoredSource] = {x.name: source for x in plans if once and (source := passing(x))}
+    sources |= _store([plan for plan in plans if plan.name not in sources], params, cache)
     ignored = [name for listing in listings for name in sorted(listing.ignored)]
     notes = list(dict.fromkeys(note for listing in listings for note in listing.notes))
-    corpus = Corpus([sources[plan.name] for plan in plans], ignored, params, notes, plans)
-    if not (quiet or in_notebook()):  # in a notebook, the corpus chapter tells it
-        say_once(corpus.report())
-    return corpus
+    return Corpus([sources[plan.name] for plan in plans], ignored, params, notes, plans)
 
 
 def with_turns(corpus: Corpus, cache: Cache) -> Corpus:
@@ -127,16 +129,15 @@ def _store(plans: list[Plan], params: Params, cache: Cache) -> dict[str, StoredS
 
 def _size(plans: list[Plan]) -> int | None:
     """The bytes to read, where the files tell: if they are plain text, and are read to their ends."""
-    files = [plan.origin.stamps for plan in plans if isinstance(plan.origin, Files) and not plan.limit]
-    is_known = len(files) == len(plans) and all(path.endswith((".txt", ".text")) for own in files for path in own)
-    return sum(size for own in files for size, _ in own.values()) if is_known else None
+    sources = list(filter(None, map(passing, plans)))
+    return sum(source.bytes for source in sources) if len(sources) == len(plans) else None
 
 
 def read_following_rows(params: Params, cache: Cache) -> dict[str, list[str]]:
     """By language, up to 1,000 rows after each source's row limit. Training never saw them."""
     following: dict[str, list[str]] = {}
     if params.rows_per_language or params.english_rows_per_source:
-        for source in store_corpus(params, cache, quiet=True).sources:
+        for source in store_corpus(params, cache).sources:
             following.setdefault(source.language, []).extend(source.following_rows())
     return {language: rows for language, rows in following.items() if rows}
 

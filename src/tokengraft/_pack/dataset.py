@@ -1,6 +1,7 @@
 """The steps of packing, put together."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from tokengraft._support.cache import Cache
 from tokengraft._support.files import FORMAT_VERSION, remove, write_json, write_text
 from tokengraft._support.ledger import check_kind, check_replaceable
 from tokengraft._support.output import publishing
+from tokengraft._support.progress import say_once
 from tokengraft._tokenizer import LoadedTokenizer
 
 _CARD, _PILES = "README.md", "piles"
@@ -29,7 +31,11 @@ def pack(tokenizer: LoadedTokenizer, params: Params, out: Path) -> Report:
         check_kind(out, MANIFEST)
         arrays = [name for names in FILES.get(params.pack_format, {}).values() for name in names]
         check_replaceable(out, [_CARD, MANIFEST, *arrays], [params.data])
-        stream = tokenize_corpus(encoder, store_corpus(params, cache), params, cache)
+        corpus = store_corpus(params, cache, once=True)
+        for note in corpus.notes:  # before the wait
+            say_once(note)
+        stream = tokenize_corpus(encoder, corpus, params, cache)
+        say_once(replace(stream.corpus, notes=[]).report())
         return Report(out, write_dataset(stream, params, output.folder()))
 
 

@@ -1,4 +1,4 @@
-"""A corpus to one stream of ids, kept in the cache a stored shard at a time, so that a killed run resumes."""
+"""A corpus to one stream of ids, kept in the cache a shard at a time, so that a killed run resumes."""
 
 import os
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import tokenizers
+import xxhash
 
 from tokengraft._corpus import Corpus, StoredSource, with_turns
 from tokengraft._pack.encoder import Disagreement, Encoded, Encoder
@@ -33,7 +34,7 @@ COUNTS = (
     *("chunks", "labels", "chats", "chats_without_labels", "chats_losing_reasoning", "typed_markers"),
 )
 IGNORED = -100  # the label that PyTorch's loss leaves out
-_STEP, _VERSION = "tokens", 4
+_STEP, _VERSION = "tokens", 5
 _IDS, _LENGTHS, _LEARNED, _HASHES = "ids.bin", "lengths.bin", "learned.bin", "hashes.bin"
 _TASK_BYTES = 2**23  # large enough for words to repeat, and to outweigh the tokenizer that is sent with each task
 _LIBRARY_TASK_BYTES = 2**19  # small, so that even one shard keeps every core busy
@@ -76,7 +77,7 @@ class Documents:
 
 @dataclass(frozen=True, repr=False)
 class TokenStream:
-    """The ids of every document, end to end, in the order of the corpus. A part is those of one stored shard."""
+    """The ids of every document, end to end, in the order of the corpus. A part is those of one shard."""
 
     encoder: Encoder
     corpus: Corpus
@@ -147,18 +148,18 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
     chats = frozenset(index for index, source in enumerate(corpus.sources) if source.chats and encoder.chat)
     entries: dict[_Place, Entry] = {}
 
-    def inputs(place: _Place) -> dict[str, Any]:
-        where = {"source": corpus.sources[place[0]].sha256, "shard": place[1]}
-        return common | where | (chat if place[0] in chats else plain)
+    keys: dict[_Place, dict[str, Any]] = {}  # of the shards that are being encoded
 
     def tasks() -> Iterator[_Task]:
         for index, source in enumerate(corpus.sources):
             large = params.scheduler or (encoder.by_word and index not in chats)
             for number, shard in enumerate(source.shards()):
-                if entry := cache.find(_STEP, inputs((index, number))):
+                key = common | (chat if index in chats else plain) | {"text": _checksum(shard)}
+                if entry := cache.find(_STEP, key):
                     entries[index, number] = entry
                     progress.update(len(shard.data))
                 else:
+                    keys[index, number] = key
                     yield from _slices((index, number), shard, _TASK_BYTES if large else _LIBRARY_TASK_BYTES)
 
     results = ordered_map(partial(_encode, encoder, chats), tasks(), params.workers, params.scheduler)
@@ -169,8 +170,13 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
             for _, size, part in group:
                 parts.append(part)
                 progress.update(size)
-            entries[place] = cache.get(_STEP, inputs(place), partial(_save, parts))
+            entries[place] = cache.get(_STEP, keys.pop(place), partial(_save, parts))
+    corpus = replace(corpus, sources=[source.as_read() for source in corpus.sources])
     return TokenStream(encoder, corpus, dict(sorted(entries.items())))
+
+
+def _checksum(shard: Texts) -> list[str]:
+    return [xxhash.xxh3_128_hexdigest(array.data) for array in (shard.data, shard.offsets)]
 
 
 def _refuse_word_lists(sources: list[StoredSource]) -> None:

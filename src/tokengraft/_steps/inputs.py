@@ -34,7 +34,7 @@ class Inputs:
         if not (params.learns_additions or params.keep_tokens or params.data):
             return Corpus([], [], params)
         with self.timed():
-            return store_corpus(params, self.cache, quiet=True)
+            return store_corpus(params, self.cache)
 
     @cached_property
     def counts(self) -> Counts:
