@@ -3,7 +3,8 @@
 from os import fspath
 from typing import Any
 
-from tokengraft._commands.given import Place, make_model
+from tokengraft._commands.given import Place
+from tokengraft._commands.modelling import make_model
 from tokengraft._model.report import Adaptation
 from tokengraft._pipeline.model import adapt_into
 from tokengraft._pipeline.stages import MODEL

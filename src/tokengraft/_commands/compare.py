@@ -21,7 +21,7 @@ def compare(tokenizers: Iterable[Place], *, data: Place, out: Place, **parameter
     places = [fspath(x) for x in ([tokenizers] if isinstance(tokenizers, str | PathLike) else tokenizers)]
     if not places:
         raise InputError("Name at least one tokenizer to compare: a run folder, a tokenizer.json or a Hub model.")
-    given = parameters_for(ANALYSIS, parameters | {"data": data})
+    given = parameters_for("analysis", parameters | {"data": data})
     params = load_params(None, given.pick(*read_by(ANALYSIS.name)), {"eval_data": given.data})
     check_out(absolute(out))
     for place in (*places, *params.baselines):

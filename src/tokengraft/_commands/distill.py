@@ -3,7 +3,8 @@
 from os import fspath
 from typing import Any
 
-from tokengraft._commands.given import Place, make_model
+from tokengraft._commands.given import Place
+from tokengraft._commands.modelling import make_model
 from tokengraft._pipeline.stages import STATIC
 from tokengraft._pipeline.static import distill_into
 from tokengraft._static.report import Distillation

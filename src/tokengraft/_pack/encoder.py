@@ -50,6 +50,7 @@ class Encoded:
 @dataclass(frozen=True)
 class Encoder:
     prepared: Prepared
+    checksum: str  # of the files that it was made from
     start_id: int | None
     end_id: int | None
     unknown_id: int | None
@@ -169,17 +170,20 @@ def build_encoder(loaded: LoadedTokenizer, params: Params) -> Encoder:
             )
         added[marker]["special"] = False
     plain = tuple(content for content, token in added.items() if token["special"])
-    if spec["model"]["type"] == "BPE":
-        spec["model"]["dropout"] = None
+    model = tokenizer.model
+    if spec["model"].get("dropout"):
+        spec["model"]["dropout"] = model = None
     if loaded.family == "unigram":
         _hide_pieces(spec, plain)
+        model = None
     end_token = _framing_token(loaded, params, "eos") if params.append_eos else None
     end_id = None if end_token is None else loaded.tokenizer.token_to_id(end_token)
     start_token = _framing_token(loaded, params, "bos") if params.prepend_bos else None
     start_id = None if start_token is None else loaded.tokenizer.token_to_id(start_token)
     vocab_size = max(loaded.ids.values(), default=0) + 1
     return Encoder(
-        prepared=Prepared(spec),
+        prepared=Prepared(spec, model),
+        checksum=loaded.opened.checksum,
         start_id=start_id,
         end_id=end_id,
         unknown_id=loaded.unknown_id,

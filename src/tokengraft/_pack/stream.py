@@ -141,7 +141,8 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
     common = {
         "version": _VERSION,
         "tokenizers": tokenizers.__version__,
-        "tokenizer": encoder.prepared.sha256,
+        "tokenizer": encoder.checksum,
+        "markers": encoder.markers,
     }
     plain = {"start_id": encoder.start_id, "end_id": encoder.end_id, "by_word": encoder.by_word}
     chat = {"chat": fingerprint(repr(encoder.chat))}

@@ -3,9 +3,7 @@
 from os import PathLike, fspath
 from pathlib import Path
 
-from tokengraft._pipeline.freshness import require_fresh
 from tokengraft._runs import layout
-from tokengraft._runs.folder import open_saved
 from tokengraft._support.assets import working_folders
 from tokengraft._support.errors import InputError
 from tokengraft._tokenizer import LoadedTokenizer, load_tokenizer
@@ -22,6 +20,9 @@ def fresh_tokenizer(place: str | PathLike[str]) -> LoadedTokenizer:
     except InputError as error:
         raise InputError(f"{error} {runs}") if runs and not path.exists() else error from None
     if layout.saved_params(path):
+        from tokengraft._pipeline.freshness import require_fresh  # with every stage, which takes a while
+        from tokengraft._runs.folder import open_saved
+
         require_fresh(open_saved(path))
     return tokenizer
 

@@ -11,10 +11,10 @@ from tokengraft._text.texts import Texts
 _UNKNOWN = 0xFE
 _INSIDE = 0xD800  # a surrogate, which no text holds, stands for the later bytes of a character
 # By a character's first byte: its bits that count, and how far to shift away the bytes after the character.
-_BYTES = np.arange(256)
-_FIRST_BITS = np.select([x > _BYTES for x in (0x80, 0xC0, 0xE0, 0xF0, 0xF8)], [0x7F, 0, 0x1F, 0x0F, 0x07])
-_SHIFTS = np.select([x > _BYTES for x in (0xC0, 0xE0, 0xF0)], [18, 12, 6]).astype(np.uint8)
-_LEADS = np.where(_BYTES & 0xC0 == 0x80, _INSIDE << 18, (_BYTES & _FIRST_BITS) << 18).astype(np.uint64)
+_RUNS = [0x80, 0x40, 0x20, 0x10, 0x10]  # of ASCII, of later bytes, and of the first of two, three and four
+_FIRST_BITS = np.arange(256) & np.repeat([0x7F, 0, 0x1F, 0x0F, 0x07], _RUNS)
+_LEADS = ((_FIRST_BITS | np.repeat([0, _INSIDE, 0, 0, 0], _RUNS)) << 18).astype(np.uint64)
+_SHIFTS = np.repeat([18, 18, 12, 6, 0], _RUNS).astype(np.uint8)
 
 
 class CharacterTable:
