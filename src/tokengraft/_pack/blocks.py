@@ -14,7 +14,7 @@ from tokengraft._pack.stream import IGNORED, Documents
 from tokengraft._tokenizer.rows import Rows
 
 _GOLDEN = 0x9E3779B9  # 2**32 divided by the golden ratio
-Columns = dict[str, Rows]  # a row for each block
+Columns = dict[str, Rows]  # a row for each block. Equal columns are one object, and so are encoded once
 Window = tuple[int, int]  # the positions of its first token and of the one past its last
 
 
@@ -39,8 +39,8 @@ def cut_blocks(window: Documents, size: int, step: int, padding_id: int) -> Iter
         if padding := -len(ids) % size:
             ids = np.pad(ids, (0, padding), constant_values=padding_id)
             labels = np.pad(labels, (0, padding), constant_values=IGNORED)
-        lengths = np.full(len(ids) // size, size)
-        yield {"input_ids": Rows(ids, lengths), "labels": Rows(labels, lengths)}
+        rows = Rows(ids, np.full(len(ids) // size, size))
+        yield {"input_ids": rows, "labels": rows if labels is ids else Rows(labels, rows.lengths)}
 
 
 def fitted_blocks(window: Documents, size: int, step: int, mixed: bool) -> Iterator[Columns]:
@@ -54,9 +54,10 @@ def fitted_blocks(window: Documents, size: int, step: int, mixed: bool) -> Itera
     edges = blocks[order].searchsorted(np.arange(step, blocks.max() + 1, step))
     for pieces in np.split(order, edges):
         counts = np.bincount(blocks[pieces] - blocks[pieces[0]])
+        rows = Rows(ids, sizes).gather(pieces, counts)
         yield {
-            "input_ids": Rows(ids, sizes).gather(pieces, counts),
-            "labels": Rows(labels, sizes).gather(pieces, counts),
+            "input_ids": rows,
+            "labels": rows if labels is ids else Rows(labels, sizes).gather(pieces, counts),
             "seq_lengths": Rows(sizes[pieces].astype(np.int32), counts),
         }
 

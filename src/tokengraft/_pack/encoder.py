@@ -89,7 +89,8 @@ class Encoder:
         counts["labels"] = len(ids) if learned is None else int(learned.sum())
         counts["unknown_tokens"] = 0 if self.unknown_id is None else int(np.count_nonzero(ids == self.unknown_id))
         documents = Texts(ids.view(np.uint8), np.append(0, lengths.cumsum()) * ids.itemsize).documents()
-        hashes = np.frombuffer(b"".join(map(xxhash.xxh3_64_digest, documents)), "<u8")
+        # A loop in Python, unlike `map`, lets the other threads have the interpreter lock meanwhile.
+        hashes = np.array([xxhash.xxh3_64_intdigest(document) for document in documents], np.uint64).byteswap()
         return Encoded(ids, counts, lengths.astype("<i4"), hashes, learned)
 
     def _by_word(self, texts: Texts, counts: Counter[str]) -> Rows | None:
