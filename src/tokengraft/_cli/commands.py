@@ -7,6 +7,7 @@ from typing import Any
 
 import tokengraft
 from tokengraft._support.errors import InputError
+from tokengraft._support.process import keep_freed_memory
 from tokengraft._support.progress import say
 
 
@@ -88,6 +89,7 @@ def export(arguments: argparse.Namespace) -> object:
 
 def pack(arguments: argparse.Namespace) -> object:
     """Turn a corpus into a language-model dataset."""
+    keep_freed_memory()
     return tokengraft.pack(arguments.tokenizer, out=arguments.out, **_overrides(arguments))
 
 

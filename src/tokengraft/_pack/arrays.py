@@ -10,6 +10,7 @@ from tokengraft._pack.mixing import Split
 from tokengraft._pack.stream import TokenStream
 from tokengraft._params import Params
 from tokengraft._support.files import sha256_file
+from tokengraft._support.parallel import ordered_map
 from tokengraft._support.progress import bar
 
 FILES: dict[str, dict[str, tuple[str, ...]]] = {
@@ -26,8 +27,7 @@ def write_arrays(stream: TokenStream, splits: dict[str, Split], params: Params, 
         for name, split in splits.items():
             ids, *index = paths = FILES[params.pack_format][name]
             with (folder / ids).open("wb") as file:
-                for part in range(len(split.sizes)):
-                    documents = split.part(part)
+                for documents in ordered_map(split.part, range(len(split.sizes)), params.workers):
                     file.write(documents.ids.data)
                     progress.update(len(documents.ids))
             if index:

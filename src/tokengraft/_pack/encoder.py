@@ -26,7 +26,8 @@ from tokengraft._tokenizer.rows import Rows
 
 _BATCH_DOCUMENTS = 1024
 _BATCH_CHUNKS = 16
-_SAMPLES, _SAMPLE_BYTES = 16, 1000  # of each task, to check against the library
+# To check against the library: so many documents of each task, or one for so many bytes, and so much of each.
+_SAMPLES, _BYTES_PER_SAMPLE, _SAMPLE_BYTES = 16, 2**18, 1000
 _END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>", "<｜end▁of▁sentence｜>")
 # For each role: the role that stands in for it, its name and place in a message, and the parameter that adds it.
 _FRAMING = {"bos": ("cls", "start", "before", "prepend_bos"), "eos": ("sep", "end", "after", "append_eos")}
@@ -98,8 +99,8 @@ class Encoder:
         if encoder is None:
             return None
         rows, declined = encoder(texts)
-        places = np.flatnonzero(~declined)
-        places, ends = places[:: len(places) // _SAMPLES + 1], rows.lengths.cumsum()
+        places, count = np.flatnonzero(~declined), max(_SAMPLES, len(texts.data) // _BYTES_PER_SAMPLE)
+        places, ends = places[:: len(places) // count + 1], rows.lengths.cumsum()
         samples = [bytes(texts.data[texts.offsets[at] : texts.offsets[at + 1]][:_SAMPLE_BYTES]) for at in places]
         starts = [sample.decode(errors="ignore") for sample in samples]
         again, unsure = encoder(Texts.from_texts(starts))

@@ -62,6 +62,14 @@ def release_memory() -> None:
         libc.malloc_trim(0)
 
 
+def keep_freed_memory() -> None:
+    """For a process that works through batches of one size, so that each need not ask the system for new pages."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        trim_threshold, mmap_threshold = -1, -3
+        libc.mallopt(trim_threshold, 2**28)
+        libc.mallopt(mmap_threshold, 2**25)
+
+
 def addresses_are_limited() -> bool:
     """Whether `ulimit -v` is set, as on many shared clusters."""
     return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
