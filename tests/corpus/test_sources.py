@@ -266,3 +266,12 @@ for source in store_corpus(load_params(None, {"data": "data", "rows_per_language
 sys.exit("pandas" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+
+
+def test_held_out_text_is_read_again_after_an_edit_that_keeps_its_size_and_time(tmp_path):
+    path, params = tmp_path / "de.txt", load_params(None, {})
+    for text in ("eins", "zwei"):
+        path.write_text(text)
+        os.utime(path, ns=(0, 0))
+        read_texts(str(path), params)["de"].append("a caller's own")
+        assert read_texts(str(path), params) == {"de": [text]}

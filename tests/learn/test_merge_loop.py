@@ -68,3 +68,8 @@ def test_a_huge_word_gives_tokens_of_bounded_length():
     for left, right, *_ in compiled({"a" * 1_000_000: 2}):
         lengths.append(lengths[left] + lengths[right])
     assert max(lengths) == MAX_TOKEN_LENGTH
+
+
+def test_weights_of_any_size_are_taken_in_order():
+    counts, weights = dict.fromkeys(["ab", "cd", "ef", "gh", "ij"], 2), [1, 2**61, 0, 2**40, 2**40 + 1]
+    assert [tuple(merge[:3]) for merge in compiled(counts, weights)] == twin(counts, weights)

@@ -93,6 +93,17 @@ def test_a_bpe_that_we_do_not_know_is_left_to_the_library(settings):
     assert word_encoder(Tokenizer(models.BPE(**settings))) is None
 
 
+def test_a_repeated_merge_has_its_last_rank():
+    vocab, merges = {"a": 0, "b": 1, "aa": 2, "ab": 3}, [("a", "a"), ("a", "b"), ("a", "a")]
+    tokenizer = Tokenizer(models.BPE(vocab, merges))
+    assert not declined_after_checking(tokenizer, ["aab", "aaaab", "ba"])
+
+
+def test_a_wordpiece_with_no_later_tokens_knows_only_whole_words():
+    tokenizer = Tokenizer(models.WordPiece({"[UNK]": 0, "a": 1, "ab": 2}))
+    assert not declined_after_checking(tokenizer, ["a", "ab", "aba", "b", ""])
+
+
 def letters(alphabet="abc<>s"):
     vocab = [*alphabet, *(f"##{letter}" for letter in alphabet), "[UNK]"]
     tokenizer = Tokenizer(models.WordPiece({token: id for id, token in enumerate(vocab)}))

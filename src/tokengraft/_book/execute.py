@@ -53,10 +53,11 @@ def execute(
     """
     notebooks = {path.name: read_notebook(path) for path in paths}
 
-    def execute_all(kernel: Kernel) -> dict[str, NotebookNode]:
+    def execute_all(kernel: Kernel, ready: Future) -> dict[str, NotebookNode]:
         was_disabled, _LOG.disabled = _LOG.disabled, True  # what it would log is raised, or needs no action
         try:
             executed = {}
+            ready.result()
             with drawing() as draw:
                 for number, (name, notebook) in enumerate(notebooks.items(), start=1):
                     label, started = f"[{number}/{len(notebooks)}] {name}", time.monotonic()
@@ -71,9 +72,11 @@ def execute(
         kernel = Kernel(folder)
         try:
             _awaited(thread.submit(kernel.start, environment), kernel)
+            ready = thread.submit(kernel.wait_until_ready)
             with around:
-                return _awaited(thread.submit(execute_all, kernel), kernel)
+                return _awaited(thread.submit(execute_all, kernel, ready), kernel)
         finally:
+            kernel.kill()  # or `stop` could have to wait until it is ready
             _awaited(thread.submit(kernel.stop), kernel)
 
 

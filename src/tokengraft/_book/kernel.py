@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokengraft._support.errors import RunError
-from tokengraft._support.process import skip_needless_work
+from tokengraft._support.process import keep_freed_memory, skip_needless_work
 
 _START_SECONDS = 300
 _LIBRARIES = ("tokengraft.notebook", "tokengraft.show", "pandas")
@@ -33,6 +33,7 @@ def prepare_child(parent: int) -> None:
 def prepare_kernel(parent: int) -> None:
     """Also load what the chapters use, which the kernel can do before the first of them is sent."""
     prepare_child(parent)
+    keep_freed_memory()
     for module in _LIBRARIES:
         import_module(module)
 
@@ -66,12 +67,14 @@ class Kernel:
         self.client.allow_stdin = False
         self.client.start_channels(hb=False)
 
-    def reset(self) -> None:
-        """Forget the last notebook's variables and working folder, and count cells from 1."""
+    def wait_until_ready(self) -> None:
         try:
             _wait(self.client.wait_for_ready, timeout=_START_SECONDS)
         except RuntimeError as error:
             raise RunError(f"The Jupyter kernel is not running: {self.cause_of_death()}") from error
+
+    def reset(self) -> None:
+        """Forget the last notebook's variables and working folder, and count cells from 1."""
         self.client.execute(
             f"import os; os.chdir({os.getcwd()!r})\n"
             # `reset` searches memory for cycles. What survives is frozen, so that it is searched only once.

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tokengraft._analysis.reading import reading_of
+from tokengraft._pipeline.stages import CORPUS
 from tokengraft._runs.folder import RunFolder
 from tokengraft._steps.evaluation import check_inputs, given_text
 from tokengraft._tokenizer import load_tokenizer
@@ -22,12 +23,18 @@ def reading_ahead(run: RunFolder) -> Iterator[None]:
     check_inputs(run.params)
     params, ended = run.params, threading.Event()
 
+    def wait_for(folder: Path) -> None:
+        while not folder.is_dir() and not ended.wait(_POLL_SECONDS):
+            pass
+
     def read() -> None:
         with suppress(Exception):
             text = given_text(str(params.eval_data), params)
+            if CORPUS.wanted(params):  # which keeps every core busy
+                wait_for(run.trained / CORPUS.name)
             for place in (*params.baselines, params.base_tokenizer or run.trained / "core", run.tokenizer_folder):
-                while isinstance(place, Path) and not place.is_dir() and not ended.wait(_POLL_SECONDS):
-                    pass  # until a notebook has written it
+                if isinstance(place, Path):
+                    wait_for(place)
                 if not ended.is_set():
                     reading_of(load_tokenizer(place), text, run.inputs.cache, workers=1)
 

@@ -13,9 +13,23 @@ from tokengraft._support.errors import InputError
 from tokengraft._support.progress import say_once
 from tokengraft._text.languages import UNDETERMINED
 
+_KEPT_TEXTS, _KEPT_BYTES = 2, 2**26  # a run asks for its dev text and its evaluation text in every chapter
+_latest: dict[str, dict[str, list[str]]] = {}
+
 
 def read_texts(path: str, params: Params, languages: list[str] | None = None) -> dict[str, list[str]]:
     """The documents of each language at `path`. A skipped row is kept as an empty string."""
+    files = [files_of(items, params) for items, _ in _labelled(str(path), params, languages)]
+    if sum(size for each in files for size, _ in each.stamps.values()) > _KEPT_BYTES:
+        return _read_texts(path, params, languages)
+    key = repr((path, params, languages, [(each.paths, each.identity()) for each in files]))
+    texts = _latest[key] = _latest.pop(key, None) or _read_texts(path, params, languages)
+    for old in list(_latest)[:-_KEPT_TEXTS]:
+        _latest.pop(old, None)
+    return {language: list(lines) for language, lines in texts.items()}
+
+
+def _read_texts(path: str, params: Params, languages: list[str] | None) -> dict[str, list[str]]:
     wanted = Wanted(params.text_column, or_text=bool(params.data or params.sources))
     texts: dict[str, list[str]] = {}
     for items, labels in _labelled(str(path), params, languages):

@@ -6,7 +6,6 @@ encoder's next token is that candidate's longest chosen prefix, which a table gi
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise, repeat
 from typing import NamedTuple
 
@@ -42,9 +41,10 @@ class Matcher:
         self._length = np.append(lengths - continues * len(prefix), 1).astype(np.int32)
         # Node 0 starts a word, and node 1 continues one.
         self._trie, shorter = build_trie(tokens, continues * len(prefix.encode()))
-        self._shorter = np.append(np.where(shorter == MISSING, count, shorter), count)
-        self._by_length = np.argsort(self._length, kind="stable")
+        self._shorter = np.append(np.where(shorter == MISSING, count, shorter), count).astype(np.int32)
+        self._by_length = np.argsort(self._length, kind="stable").astype(np.int32)
         self._priced: tuple[np.ndarray, ...] = ()  # the last choice, and its tables
+        self._tables = np.empty((self._workers, count + 1, 2), np.int64)  # scratch space for each worker
 
     def match(self, words: Words) -> Matches:
         offsets = np.concatenate([[0], np.cumsum(words.lengths())])
@@ -64,16 +64,18 @@ class Matcher:
         if not self._priced or not np.array_equal(self._priced[0], chosen):
             tables = _steps(np.append(chosen, True), self._shorter, self._length, self._by_length)
             self._priced = (chosen.copy(), *tables)
-        _, steps, table = self._priced
+        _, steps, rules = self._priced
         tokens = np.empty(len(weights), np.int64)
         room = _BATCH_CHARACTERS + np.diff(matches.offsets).max(initial=0)
 
-        def savings(part: tuple[int, int]) -> np.ndarray:
-            words, own, offsets = slice(*part), table.copy(), matches.offsets[part[0] : part[1] + 1]
-            _add_savings(matches.longest, offsets, weights[words], steps, own, tokens[words], room)
-            return own[:, _SAVING]
+        def savings(job: tuple[tuple[int, int], np.ndarray]) -> np.ndarray:
+            (first, last), table = job
+            words, offsets = slice(first, last), matches.offsets[first : last + 1]
+            _add_savings(matches.longest, offsets, weights[words], steps, rules, table, tokens[words], room)
+            return table[:-1, _SAVING]
 
-        return reduce(np.add, ordered_map(savings, self._parts(matches), self._workers))[:-1], tokens
+        parts = ordered_map(savings, zip(self._parts(matches), self._tables, strict=True), self._workers)
+        return sum(parts, np.zeros(len(chosen), np.int64)), tokens
 
     def _parts(self, matches: Matches) -> list[tuple[int, int]]:
         """Stretches of words with about equally many characters, one for each worker."""
@@ -104,19 +106,19 @@ _LOW = 2**32 - 1
 def _steps(
     chosen: np.ndarray, shorter: np.ndarray, length: np.ndarray, shortest_first: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each candidate: how far the encoder goes where it is the longest match, and a row for its saving.
+    """For each candidate: how far the encoder goes where it is the longest match, and a rule for its saving.
 
-    The low half of the row's rule is how far the encoder would go if the choice of this candidate were reversed.
+    The low half of the rule is how far the encoder would go if the choice of this candidate were reversed.
     The high half is the next shorter candidate, or MISSING if this one is chosen.
     """
-    steps, table = length.copy(), np.zeros((len(chosen), 2), np.int64)
+    steps, rules = length.copy(), np.empty(len(chosen), np.int64)
     for place, token in enumerate(shortest_first):
         prefetch(steps, shorter[shortest_first[min(place + _LOOK_AHEAD, len(steps) - 1)]])
         steps[token] = steps[token if chosen[token] else shorter[token]]
     for token in range(len(chosen)):
         after = np.int64(shorter[token])
-        table[token, _RULE] = MISSING << 32 | steps[after] if chosen[token] else after << 32 | length[token]
-    return steps, table
+        rules[token] = MISSING << 32 | steps[after] if chosen[token] else after << 32 | length[token]
+    return steps, rules
 
 
 @kernel
@@ -125,10 +127,13 @@ def _add_savings(
     offsets: np.ndarray,
     weights: np.ndarray,
     steps: np.ndarray,
+    rules: np.ndarray,
     table: np.ndarray,
     tokens: np.ndarray,
     room: int,
 ) -> None:
+    for candidate, rule in enumerate(rules):  # side by side, so that a visit touches memory once
+        table[candidate, _SAVING], table[candidate, _RULE] = 0, rule
     # For each character of a batch: how far its token goes, and the tokens from there to the batch's end.
     ahead, cost = np.zeros(room, np.uint32), np.zeros(room + 1, np.int32)
     word_at = np.zeros(room + 1, np.int64)  # where a word starts. Elsewhere it is an earlier word

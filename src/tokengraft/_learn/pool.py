@@ -9,6 +9,7 @@ import numpy as np
 
 from tokengraft._support.errors import InputError
 from tokengraft._support.limits import MAX_TRAINING_SYMBOLS
+from tokengraft._support.parallel import ordered_map
 from tokengraft._text.word_table import WordTable
 from tokengraft._text.words import Words
 
@@ -69,10 +70,14 @@ def pool_words(
 
     `expected` is a guess at the number of distinct words.
     """
+
+    def measured(named: tuple[str, Words]) -> tuple[str, Words, np.ndarray, float]:
+        words = named[1]
+        return *named, words.lengths(), float((words.counts.astype(np.float64) * np.diff(words.offsets)).sum())
+
     table, shares, total = WordTable(expected), {}, 0.0
-    for language, words in languages:
-        lengths = words.lengths()
-        total += float((words.counts.astype(np.float64) * np.diff(words.offsets)).sum())
+    for language, words, lengths, size in ordered_map(measured, languages, workers=1):  # beside the table's work
+        total += size
         if total >= _MAX_TOTAL:
             raise InputError(f"With {language}, the word counts overflow 64 bits. Divide them by a common factor.")
         amounts = _damped(words.counts) if damp else words.counts

@@ -63,7 +63,7 @@ def release_memory() -> None:
 
 
 def keep_freed_memory() -> None:
-    """For a process that works through batches of one size, so that each need not ask the system for new pages."""
+    """For a process that works through many batches, so that each need not ask the system for new pages."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         trim_threshold, mmap_threshold = -1, -3
         libc.mallopt(trim_threshold, 2**28)
