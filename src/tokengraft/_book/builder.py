@@ -12,7 +12,7 @@ from tokengraft._support.files import write_text
 from tokengraft._support.markup import VEGA_LITE_VERSION
 
 _REPEATED = re.compile(rb"(<script>const THEBE_JS_URL[^<]*</script>)(?=.*\1)", re.DOTALL)
-_SLOW_IMPORTS = ("jupyter_book.sphinx", "myst_nb.sphinx_ext", "sphinx_book_theme", "sphinx.builders.html")
+_SLOW_IMPORTS = ("jupyter_book.sphinx", "myst_nb.sphinx_ext", "sphinx_book_theme")
 
 
 def chart_script() -> str:
@@ -31,8 +31,9 @@ def chart_script() -> str:
 def main(source: Path, parent: int) -> None:
     prepare_child(parent)
     from jupyter_book.cli.main import main as jupyter_book
+    from sphinx.application import builtin_extensions
 
-    for module in _SLOW_IMPORTS:
+    for module in (*_SLOW_IMPORTS, *builtin_extensions):
         importlib.import_module(module)
     bundle = chart_script()
     if not sys.stdin.readline():
