@@ -21,6 +21,10 @@ class Saved:
     seconds: float
 
 
+class _NewerFormat(Exception):
+    pass
+
+
 def write_saved(folder: Path, saved: Saved) -> None:
     record = {
         "format_version": FORMAT_VERSION,
@@ -35,11 +39,14 @@ def write_saved(folder: Path, saved: Saved) -> None:
 def read_saved(folder: Path) -> Saved | None:
     """None if it is missing or damaged, since it can be made again."""
     path = folder / FILE
-    return _parsed(path.read_bytes(), path) if path.is_file() else None
+    try:
+        return _parsed(path.read_bytes()) if path.is_file() else None
+    except _NewerFormat:
+        raise InputError(f"{path} has a newer format. Upgrade tokengraft to open it.") from None
 
 
 @lru_cache(maxsize=4)  # a chapter asks dozens of times, and parsing takes far longer than reading
-def _parsed(content: bytes, path: Path) -> Saved | None:
+def _parsed(content: bytes) -> Saved | None:
     try:
         record = upgrade.edit_record(json.loads(content))
         if record["format_version"] <= FORMAT_VERSION:
@@ -47,4 +54,4 @@ def _parsed(content: bytes, path: Path) -> Saved | None:
             return saved if saved.vocabulary.digest == record["sha256"] else None
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
-    raise InputError(f"{path} has a newer format. Upgrade tokengraft to open it.")
+    raise _NewerFormat
