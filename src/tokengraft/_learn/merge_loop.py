@@ -1,9 +1,9 @@
 """The compiled merge loop. It gives the merges of `plain`, in time that is close to linear in the text.
 
 All distinct words lie in one array of cells, with a GAP between them. Each pair that may become a token
-has a row in a heap and a list of the cells where it starts. A merge visits only its own list, and indexes
+has a row of its own and a list of the cells where it starts. A merge visits only its own list, and indexes
 the pairs that it creates. It does not touch the pairs that it destroys: a pair's weight can only fall, so
-the heap holds upper bounds, and the pair on top is recounted before it is trusted.
+a heap holds upper bounds, and the pair on top is recounted before it is trusted.
 
 Most pairs are far too light to be next. They wait outside the heap, which so stays in the processor's cache.
 When the heap is empty, its floor is lowered, and the pairs that reach the new floor are recounted together.
@@ -153,7 +153,7 @@ def _prefetch_ahead(cells: np.ndarray, places: np.ndarray, place: int) -> None:
 
 @lean_kernel
 def _index_pairs(state: _State, token: int, places: np.ndarray, after: bool, start: int) -> int:
-    """Give a list and a heap row to each frequent pair of `token` and the neighbour after it, or before it.
+    """Give a list and a row to each frequent pair of `token` and the neighbour after it, or before it.
 
     The lists lie from `start` on. Returns where they end.
     """

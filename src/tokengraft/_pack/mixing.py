@@ -1,6 +1,6 @@
 """Putting documents in the order in which they are written, in memory that does not grow with the corpus.
 
-Each document gets a place from 0 to 1. The documents of a stored shard are shuffled, and then spread evenly by
+Each document gets a place from 0 to 1. The documents of a shard are shuffled, and then spread evenly by
 their tokens, so that every stretch of the result has each source's share. They are dealt by place into piles on
 disk, and each pile is sorted when it is read.
 """
@@ -99,7 +99,7 @@ class Split:
 
 @dataclass(frozen=True)
 class _Pass:
-    """One writing of one stored shard."""
+    """One writing of one shard."""
 
     source: int
     part: int

@@ -1,7 +1,7 @@
 """A Parquet file whose columns are lists of int32, with each column of a row group as one page.
 
 Outside chats, `labels` is `input_ids` again. PyArrow would encode it again, and would work out a nesting level for
-every id, which takes a fifth of the time of packing. Here a page is made once, and its levels are runs.
+every id, which doubles the time of writing. Here a page is made once, and its levels are runs.
 The numbers in the structures are the field ids of the format's `parquet.thrift`.
 """
 

@@ -148,7 +148,6 @@ def _tokenize(encoder: Encoder, corpus: Corpus, params: Params, cache: Cache) ->
     chat = {"chat": fingerprint(repr(encoder.chat))}
     chats = frozenset(index for index, source in enumerate(corpus.sources) if source.chats and encoder.chat)
     entries: dict[_Place, Entry] = {}
-
     keys: dict[_Place, dict[str, Any]] = {}  # of the shards that are being encoded
 
     def tasks() -> Iterator[_Task]:

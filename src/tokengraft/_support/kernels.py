@@ -2,6 +2,7 @@
 
 import sys
 from functools import cache
+from inspect import ismodule
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,8 @@ class _Kept(FunctionCache):
 def _sources(name: str) -> str:
     """A hash of all the files that the kernels of a module can be compiled from."""
     module = sys.modules[name]
-    imported = _modules.intersection(getattr(x, "__module__", None) for x in vars(module).values()) - {name}
+    homes = (x.__name__ if ismodule(x) else getattr(x, "__module__", None) for x in vars(module).values())
+    imported = _modules.intersection(homes) - {name}
     files = [Path(str(each.__file__)).read_bytes() for each in (module, instructions, limits)]
     return xxhash.xxh3_64_hexdigest(b"".join([*files, *(_sources(x).encode() for x in sorted(imported))]))
 
