@@ -23,9 +23,9 @@ def read_texts(path: str, params: Params, languages: list[str] | None = None) ->
     if sum(size for each in files for size, _ in each.stamps.values()) > _KEPT_BYTES:
         return _read_texts(path, params, languages)
     key = repr((path, params, languages, [(each.paths, each.identity()) for each in files]))
-    texts = _latest[key] = _latest.pop(key, None) or _read_texts(path, params, languages)
+    texts = _latest[key] = _latest.pop(key, {}) or _read_texts(path, params, languages)
     for old in list(_latest)[:-_KEPT_TEXTS]:
-        _latest.pop(old, None)
+        _latest.pop(old, {})
     return {language: list(lines) for language, lines in texts.items()}
 
 
