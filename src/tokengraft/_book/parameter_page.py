@@ -1,8 +1,11 @@
 """The manual's parameter reference, written from the parameter model."""
 
+import ast
+import inspect
 import json
 import types
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -45,11 +48,22 @@ def parameter_page() -> str:
             for section in names
         ),
     ]
+    about, of_source = _docstrings(Params), _docstrings(Source)
     for section, fields in sections.items():
-        parts += [f"## {section}", *(_definition(name, field, _scope(name)) for name, field in fields.items())]
+        parts += [f"## {section}", *(_definition(x, field, about[x], _scope(x)) for x, field in fields.items())]
     parts += ["## A source", f"Each item of `sources` is a mapping. {Source.__doc__}"]
-    parts += [_definition(name, field) for name, field in Source.model_fields.items()]
+    parts += [_definition(name, field, of_source[name]) for name, field in Source.model_fields.items()]
     return "\n\n".join(parts) + "\n"
+
+
+def _docstrings(model: type) -> dict[str, str]:
+    """The text under each field. Pydantic could find it, but would do so at the start of every command."""
+    found = {}
+    for statements in pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(model)).body[0])):
+        match statements:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                found[name] = " ".join(text.split())
+    return found
 
 
 def _links(names: Iterable[str]) -> str:
@@ -62,14 +76,14 @@ def _scope(name: str) -> str:
     return only + ("" if on_a_base else " A pretrained base ignores it.")
 
 
-def _definition(name: str, field: FieldInfo, scope: str = "") -> str:
+def _definition(name: str, field: FieldInfo, about: str, scope: str = "") -> str:
     if field.is_required():
         default = "required"
     elif field.default in (None, "", [], {}):
         default = "unset by default"
     else:
         default = "default `" + json.dumps(field.default).replace('"', "") + "`"
-    kind, about = _kind(field.annotation), " ".join(str(field.description).split())
+    kind = _kind(field.annotation)
     return f"### `{name}`\n\n{about}\n\n*{kind[0].upper()}{kind[1:]}; {default}.{scope}*"
 
 

@@ -24,6 +24,7 @@ def train(arguments: argparse.Namespace) -> str:
     """Build a recipe's tokenizer, with no notebooks."""
     from tokengraft._cli.outcome import original_run, outcome, steps_computed
 
+    keep_freed_memory(shared=True)
     original = original_run(arguments.recipe)
     made = tokengraft.train(arguments.recipe, out=arguments.out, **_overrides(arguments))
     if made.params.exports or made.params.pack or made.params.model or made.params.teacher:

@@ -8,8 +8,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import xxhash
 
+from tokengraft._corpus.readers.rows import as_integers
 from tokengraft._corpus.stored import StoredSource
 from tokengraft._support.cache import Cache
 from tokengraft._support.limits import MAX_DOCUMENT_BYTES
@@ -125,12 +127,11 @@ def _measure(source: StoredSource, shards: Iterable[Texts], evaluation_lines: se
 
 def script_mix(shard: Texts) -> Counter[str]:
     """Letters by script, in documents spread evenly over the shard."""
-    step = max(1, len(shard) // _SAMPLE_DOCUMENTS)
-    picked = range(0, len(shard), step)
-    room = _SAMPLE_BYTES // len(picked)
-    starts, ends = shard.offsets[:-1:step].tolist(), shard.offsets[1::step].tolist()
-    data = shard.data.data
-    sample = b"".join([data[start : min(end, start + room)] for start, end in zip(starts, ends, strict=True)])
+    import pyarrow.compute as pc
+
+    picked = np.arange(0, len(shard), max(1, len(shard) // _SAMPLE_DOCUMENTS))
+    documents = shard.to_arrow().view(pa.large_binary()).take(as_integers(picked))
+    sample = Texts.from_arrow(pc.binary_slice(documents, 0, _SAMPLE_BYTES // len(picked))).data.tobytes()
     counts = np.bincount(np.frombuffer(sample.decode(errors="ignore").encode("utf-32-le"), np.uint32))
     mix: Counter[str] = Counter()
     for point in np.flatnonzero(counts).tolist():

@@ -52,9 +52,10 @@ class _State(NamedTuple):
     lists: np.ndarray  # each list ascends, and may hold cells where the pair no longer is; none starts at 0
     # Scratch space for indexing one token's pairs. Each different neighbour gets a row of `sums`, from 1 on.
     places: np.ndarray  # the token's cells
+    before: np.ndarray  # by place, neighbour + 1
+    after: np.ndarray
     sums: np.ndarray
     row_of: np.ndarray  # by neighbour + 1; zero between uses
-    row_at: np.ndarray  # by place
     merges: np.ndarray  # (left, right, weight, times merged), in the row of the token that they make
     sizes: np.ndarray
     min_frequency: int
@@ -103,18 +104,19 @@ def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int
         # of which one takes the old pair's room.
         lists=np.empty(2 * len(cells), np.uint32),
         places=np.empty(len(cells), np.uint32),
+        before=np.empty(len(cells), np.uint32),
+        after=np.empty(len(cells), np.uint32),
         sums=np.zeros((tokens + 2, 6), np.int64),
         row_of=np.zeros(tokens + 1, np.uint32),
-        row_at=np.empty(len(cells), np.uint32),
         merges=np.zeros((tokens, 4), np.int64),
         sizes=np.array([0, 0, 2**63 - 1, 0, first_id], np.int64),
         min_frequency=min_frequency,
     )
-    bounds = np.zeros(first_id + 2, np.int64)
-    _sort_cells(cells, state.lists, bounds)
+    bounds, neighbours = np.zeros(first_id + 2, np.int64), np.empty(len(cells), np.uint32)
+    _sort_cells(cells, state.lists, neighbours, bounds)
     state.sizes[_LISTS_USED] = bounds[-1]
     token = 0
-    while (token := _index_first_pairs(tuple(state), token, bounds)) < first_id:
+    while (token := _index_first_pairs(tuple(state), token, neighbours, bounds)) < first_id:
         state = _with_larger_heap(state)
     return state
 
@@ -152,16 +154,18 @@ def _prefetch_ahead(cells: np.ndarray, places: np.ndarray, place: int) -> None:
 
 
 @lean_kernel
-def _index_pairs(state: _State, token: int, places: np.ndarray, after: bool, start: int) -> int:
+def _index_pairs(
+    state: _State, token: int, places: np.ndarray, others: np.ndarray, after: bool, start: int
+) -> int:
     """Give a list and a row to each frequent pair of `token` and the neighbour after it, or before it.
 
-    The lists lie from `start` on. Returns where they end.
+    `others` has each place's neighbour + 1. The lists lie from `start` on. Returns where they end.
     """
     sums = state.sums
-    for found in range(_sum_by_neighbour(state, token, places, after)):
+    for found in range(_sum_by_neighbour(state, places, others)):
         start += _open_list(state, token, found + 1, after, start)
     for place in range(len(places)):
-        row = state.row_at[place]
+        row = others[place]
         free = sums[row, _NEXT_FREE]  # a pair with no list writes to lists[0], which saves a branch
         state.lists[np.uint64(free)] = places[place] - sums[row, _SHIFT]
         sums[row, _NEXT_FREE] = free + (free > 0)
@@ -169,23 +173,16 @@ def _index_pairs(state: _State, token: int, places: np.ndarray, after: bool, sta
 
 
 @lean_kernel
-def _sum_by_neighbour(state: _State, token: int, places: np.ndarray, after: bool) -> int:
-    """Fill the scratch space, and return how many different neighbours there are."""
-    cells, sums, row_at, span, found = state.cells, state.sums, state.row_at, state.span[token], 0
+def _sum_by_neighbour(state: _State, places: np.ndarray, others: np.ndarray) -> int:
+    """Replace each of `others` by its row of `sums`, and return how many rows there are."""
+    sums, found = state.sums, 0
     for place in range(len(places)):
-        _prefetch_ahead(cells, places, place)
-        other = cells[np.uint32(places[place] + span if after else places[place] - 1)]
-        # Two in a row count as a pair only from the left one's side.
-        row_at[place] = 1 + (other if after or other != token else GAP)
-        prefetch(state.row_of, row_at[place])
-        prefetch(state.span, other)
-    for place in range(len(places)):
-        known = state.row_of[row_at[place]]
+        known = state.row_of[others[place]]
         found += known == 0
         row = np.uint32(known if known else found)
-        sums[row, _NEIGHBOUR] = row_at[place] - 1
-        state.row_of[row_at[place]] = row
-        row_at[place] = row
+        sums[row, _NEIGHBOUR] = others[place] - 1
+        state.row_of[others[place]] = row
+        others[place] = row
         run = _run_at(state, places[place])
         sums[row, _SUM_WEIGHT] += state.runs[run, 1]
         sums[row, _SUM_COUNT] += state.runs[run, 2]
@@ -211,7 +208,7 @@ def _open_list(state: _State, token: int, row: int, after: bool, start: int) -> 
 
 
 @lean_kernel
-def _sort_cells(cells: np.ndarray, lists: np.ndarray, bounds: np.ndarray) -> None:
+def _sort_cells(cells: np.ndarray, lists: np.ndarray, neighbours: np.ndarray, bounds: np.ndarray) -> None:
     """A counting sort of the cells that start a pair. Token t is left in lists[bounds[t]:bounds[t + 1]]."""
     for cell in range(len(cells) - 1):
         bounds[np.uint64(cells[cell] + 2)] += (cells[cell] != GAP) & (cells[cell + 1] != GAP)
@@ -220,12 +217,13 @@ def _sort_cells(cells: np.ndarray, lists: np.ndarray, bounds: np.ndarray) -> Non
         bounds[token + 1] += bounds[token]
     for cell in range(len(cells) - 1):
         bound, is_pair = np.uint64(cells[cell] + 1), (cells[cell] != GAP) & (cells[cell + 1] != GAP)
-        lists[np.uint64(bounds[bound] * is_pair)] = cell  # any other goes to lists[0], which saves a branch
+        at = np.uint64(bounds[bound] * is_pair)  # any other cell goes to lists[0], which saves a branch
+        lists[at], neighbours[at] = cell, cells[cell + 1] + 1
         bounds[bound] += is_pair
 
 
 @lean_kernel
-def _index_first_pairs(arrays: tuple, first: int, bounds: np.ndarray) -> int:
+def _index_first_pairs(arrays: tuple, first: int, neighbours: np.ndarray, bounds: np.ndarray) -> int:
     """Index the pairs of each token from `first` on, while the heap has room. Returns the next token."""
     state = _State(*arrays)
     for token in range(first, state.sizes[_TOKENS]):
@@ -234,7 +232,7 @@ def _index_first_pairs(arrays: tuple, first: int, bounds: np.ndarray) -> int:
         places = state.places[: bounds[token + 1] - bounds[token]]
         for place, cell in enumerate(state.lists[bounds[token] : bounds[token + 1]]):
             places[place] = cell
-        _index_pairs(state, token, places, True, bounds[token])
+        _index_pairs(state, token, places, neighbours[bounds[token] :], True, bounds[token])
     return state.sizes[_TOKENS]
 
 
@@ -346,10 +344,17 @@ def _merge_top(state: _State) -> None:
         if cells[cell] == left:  # in "aaa", merging the first pair takes the second one's left half
             cells[cell] = cells[cell + middle] = cells[cell + last] = new
             times += state.runs[_run_at(state, cell), 2]
-            state.places[merged], merged = cell, np.uint32(merged + 1)
-    state.merges[new, 3] = times
-    _index_pairs(state, new, state.places[:merged], True, start)
-    state.sizes[_LISTS_USED] = _index_pairs(state, new, state.places[:merged], False, state.sizes[_LISTS_USED])
+            before, after = cells[np.uint32(cell - 1)], cells[np.uint32(cell + last + 1)]
+            if before == new:  # two in a row count as a pair only from the left one's side
+                before, state.after[merged - 1] = GAP, new + 1
+            for other in (np.int64(before), np.int64(after)):
+                prefetch(state.row_of, other + 1)
+                prefetch(state.span, other)
+            state.places[merged], state.before[merged], state.after[merged] = cell, before + 1, after + 1
+            merged = np.uint32(merged + 1)
+    state.merges[new, 3], places = times, state.places[:merged]
+    _index_pairs(state, new, places, state.after, True, start)
+    state.sizes[_LISTS_USED] = _index_pairs(state, new, places, state.before, False, state.sizes[_LISTS_USED])
 
 
 @lean_kernel

@@ -9,7 +9,7 @@ from tokengraft._params.values import Language, Text
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @field_validator("encoding", check_fields=False)
     @classmethod

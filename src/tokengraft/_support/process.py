@@ -62,12 +62,17 @@ def release_memory() -> None:
         libc.malloc_trim(0)
 
 
-def keep_freed_memory() -> None:
-    """For a process that works through many batches, so that each need not ask the system for new pages."""
+def keep_freed_memory(shared: bool = False) -> None:
+    """For a process that works through many batches, so that each need not ask the system for new pages.
+
+    Threads that allocate only a few large arrays can use one `shared` heap, and so each other's freed memory.
+    """
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
         libc.mallopt(trim_threshold, 2**28)
         libc.mallopt(mmap_threshold, 2**25)
+        if shared:
+            libc.mallopt(arena_max, 1)
 
 
 def addresses_are_limited() -> bool:

@@ -33,6 +33,7 @@ from tokengraft._text.words import Words
 
 _BY_UNIT = {"Precompiled", "NFC", "NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Nmt", "BertNormalizer"}
 _WHITESPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_BLANK = re.compile(r"\s")
 _SPELLERS = ("ByteLevel", "Metaspace")
 # Steps that do the same to a text as to its chunks, if each chunk but the last ends in a word.
 _STOP_AT_A_WORD = [
@@ -75,7 +76,7 @@ def bert_steps(profile: TextProfile) -> list[Step]:
     normalizer = library.normalizer
 
     def normalize(text: str) -> str:
-        return normalizer.normalize_str(re.sub(r"\s", " ", text) if profile.collapse_whitespace else text)
+        return normalizer.normalize_str(_BLANK.sub(" ", text) if profile.collapse_whitespace else text)
 
     longest = MAX_WORD_CHARACTERS if profile.loses_no_word else 0
     words = _by_kind(partial(_kind, library.pre_tokenizer.pre_tokenize_str), longest)

@@ -37,7 +37,7 @@ class CharacterTable:
             places = np.flatnonzero(kinds[: len(data)] == _UNKNOWN)
             points = places.copy()
             _decode(data, points)
-            for point in set(points.tolist()):
+            for point in np.flatnonzero(np.bincount(points)).tolist():
                 self._table[point] = self._classify(chr(point))
             kinds[places] = self._table[points]
         return kinds

@@ -30,7 +30,6 @@ _DECOMPOSER = NFKD()
 
 class UnitNormalizer:
     def __init__(self, normalize: Callable[[str], str]) -> None:
-        self._normalize = normalize
         self._answer = lru_cache(2**16)(lambda unit: normalize(unit.decode()).encode())
         self._kinds = CharacterTable(self._kind)
 
@@ -47,15 +46,14 @@ class UnitNormalizer:
             if new := units.words().part(len(answers), len(units)).documents():
                 answers += map(self._answer, new)
                 differs = np.append(differs, [a != b for a, b in zip(new, answers[-len(new) :], strict=True)])
-            keep = differs[numbers]
+            keep = np.flatnonzero(differs.take(numbers))
             changed.append((starts[keep] + offset, ends[keep] + offset, numbers[keep]))
             offset += len(block.data)
         if not differs.any():
             return documents
         starts, ends, numbers = map(np.concatenate, zip(*changed, strict=True))
-        texts = Texts.from_bytes(answers)
-        growth = np.concatenate([[0], np.cumsum(texts.sizes()[numbers] - (ends - starts))])
-        offsets = documents.offsets + growth[np.searchsorted(starts, documents.offsets)]
+        texts, offsets = Texts.from_bytes(answers), documents.offsets.copy()
+        _shift(offsets, starts, ends, numbers, texts.sizes())
         data = np.empty(offsets[-1] + VECTOR_BYTES, np.uint8)
         _replace(documents.data, starts, ends, numbers, texts.data, texts.offsets, data)
         return Words(data[: offsets[-1]], offsets, documents.counts)
@@ -66,7 +64,7 @@ class UnitNormalizer:
         return spans.first(_chunks(block.data, block.offsets, self._kinds(block.data), *spans))
 
     def _kind(self, character: str) -> int:
-        normalized = self._normalize(character)
+        normalized = self._answer(character.encode()).decode()
         joins = not normalized or _TO_LAST.match(character) or _TO_LAST.match(_DECOMPOSER.normalize_str(character))
         kind = _CHANGES * (normalized != character) | _BLANK * character.isspace()
         return kind | _JOINS_LAST * bool(joins) | _JOINS_NEXT * bool(_TO_NEXT.match(character))
@@ -129,6 +127,19 @@ def _character_before(data: np.ndarray, at: int) -> int:
     while data[at] & 0xC0 == 0x80:
         at -= 1
     return at
+
+
+@lean_kernel
+def _shift(
+    offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, numbers: np.ndarray, sizes: np.ndarray
+) -> None:
+    """Move the offsets to where they will be when each span has the size of its number."""
+    span = growth = 0
+    for document, offset in enumerate(offsets):
+        while span < len(starts) and starts[span] < offset:
+            growth += sizes[numbers[span]] - (ends[span] - starts[span])
+            span += 1
+        offsets[document] += growth
 
 
 @lean_kernel
