@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,3 +74,12 @@ def test_a_huge_word_gives_tokens_of_bounded_length():
 def test_weights_of_any_size_are_taken_in_order():
     counts, weights = dict.fromkeys(["ab", "cd", "ef", "gh", "ij"], 2), [1, 2**61, 0, 2**40, 2**40 + 1]
     assert [tuple(merge[:3]) for merge in compiled(counts, weights)] == twin(counts, weights)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_equals_its_twin_when_pairs_occur_in_hundreds_of_places(seed):
+    draw = random.Random(seed)
+    words = ("".join(draw.choices("aaabbcd"[: 4 + seed % 4], k=draw.randint(1, 24))) for _ in range(1500))
+    counts = {word: draw.randint(1, 3) for word in words}
+    weights = [draw.choice([1, 2, 50, 65522]) for _ in counts]
+    assert [tuple(merge[:3]) for merge in compiled(counts, weights, 40)] == twin(counts, weights, 40)

@@ -5,6 +5,8 @@ has a row of its own and a list of the cells where it starts. A merge visits onl
 the pairs that it creates. It does not touch the pairs that it destroys: a pair's weight can only fall, so
 a heap holds upper bounds, and the pair on top is recounted before it is trusted.
 
+A long list is dear to recount, so a small table follows what merges take from the weights of such pairs.
+
 Most pairs are far too light to be next. They wait outside the heap, which so stays in the processor's cache.
 When the heap is empty, its floor is lowered, and the pairs that reach the new floor are recounted together.
 """
@@ -25,6 +27,7 @@ _BLOCK_BITS = 8
 _LOOK_AHEAD = 64
 _STEPS_PER_CALL = 4096
 _SHORT_LIST = 256  # a longer one gains nothing by being recounted with others
+_FOLLOWED_BITS = 15
 _TOO_RARE = -1
 _HEAP_SIZE, _WAITING, _FLOOR, _LISTS_USED, _TOKENS = range(5)  # the entries of `sizes`
 _NEIGHBOUR, _SUM_WEIGHT, _SUM_COUNT, _SUM_CELLS, _NEXT_FREE, _SHIFT = range(6)  # the columns of `sums`
@@ -50,6 +53,7 @@ class _State(NamedTuple):
     heap: np.ndarray
     waiting: np.ndarray  # rows as in the heap, in no order, for the pairs below its floor
     lists: np.ndarray  # each list ascends, and may hold cells where the pair no longer is; none starts at 0
+    followed: np.ndarray  # rows of (upper bound, pair), by a hash of the pair; a later pair replaces an earlier
     # Scratch space for indexing one token's pairs. Each different neighbour gets a row of `sums`, from 1 on.
     places: np.ndarray  # the token's cells
     before: np.ndarray  # by place, neighbour + 1
@@ -103,6 +107,7 @@ def _start(spelling: SpelledWords, first_id: int, limit: int, min_frequency: int
         # A cell starts one first pair. A merged occurrence retires a cell and starts at most two more pairs,
         # of which one takes the old pair's room.
         lists=np.empty(2 * len(cells), np.uint32),
+        followed=np.full((2**_FOLLOWED_BITS, 2), -1, np.int64),
         places=np.empty(len(cells), np.uint32),
         before=np.empty(len(cells), np.uint32),
         after=np.empty(len(cells), np.uint32),
@@ -149,8 +154,8 @@ def _prefetch_pair(cells: np.ndarray, cell: int) -> None:
 
 
 @lean_kernel
-def _prefetch_ahead(cells: np.ndarray, places: np.ndarray, place: int) -> None:
-    _prefetch_pair(cells, places[np.uint64(min(place + _LOOK_AHEAD, len(places) - 1))])
+def _ahead(places: np.ndarray, place: int) -> int:
+    return places[np.uint64(min(place + _LOOK_AHEAD, len(places) - 1))]
 
 
 @lean_kernel
@@ -163,6 +168,8 @@ def _index_pairs(
     """
     sums = state.sums
     for found in range(_sum_by_neighbour(state, places, others)):
+        if len(places) > _SHORT_LIST and state.span[token] > 1:
+            _take_weight(state, token, found + 1, after)
         start += _open_list(state, token, found + 1, after, start)
     for place in range(len(places)):
         row = others[place]
@@ -188,6 +195,20 @@ def _sum_by_neighbour(state: _State, places: np.ndarray, others: np.ndarray) -> 
         sums[row, _SUM_COUNT] += state.runs[run, 2]
         sums[row, _SUM_CELLS] += 1
     return found
+
+
+@lean_kernel
+def _followed_row(pair: int) -> np.uint64:
+    return np.uint64(pair) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _FOLLOWED_BITS)
+
+
+@lean_kernel
+def _take_weight(state: _State, token: int, row: int, after: bool) -> None:
+    """What a new token's pair weighs, the pair of its half and the same neighbour has lost."""
+    other = state.sums[row, _NEIGHBOUR]
+    pair = state.merges[token, 1] << 32 | other if after else other << 32 | state.merges[token, 0]
+    if other != GAP and state.followed[_followed_row(pair), PAIR] == pair:
+        state.followed[_followed_row(pair), WEIGHT] -= state.sums[row, _SUM_WEIGHT]
 
 
 @lean_kernel
@@ -239,6 +260,8 @@ def _index_first_pairs(arrays: tuple, first: int, neighbours: np.ndarray, bounds
 @lean_kernel
 def _offer(state: _State, weight: int, pair: int, start: int, length: int) -> None:
     sizes = state.sizes
+    if length > _SHORT_LIST:
+        state.followed[_followed_row(pair), WEIGHT], state.followed[_followed_row(pair), PAIR] = weight, pair
     if weight >= sizes[_FLOOR]:
         pairs.push(state.heap, sizes[_HEAP_SIZE], weight, pair, start, length)
         sizes[_HEAP_SIZE] += 1
@@ -265,7 +288,8 @@ def _recount(state: _State, pair: int, start: int, length: int) -> tuple[int, in
     cells, places, left, right = state.cells, state.lists[start : start + length], pair >> 32, pair & 0xFFFFFFFF
     span, weight, count, kept = state.span[left], 0, 0, np.uint32(0)
     for place in range(len(places)):
-        _prefetch_ahead(cells, places, place)
+        prefetch(cells, _ahead(places, place))
+        prefetch(cells, _ahead(places, place) + span)
         cell = places[kept] = places[place]
         kept = np.uint32(kept + ((cells[cell] == left) & (cells[cell + span] == right)))
     for cell in places[:kept]:
@@ -273,6 +297,14 @@ def _recount(state: _State, pair: int, start: int, length: int) -> tuple[int, in
         weight += state.runs[run, 1]
         count += state.runs[run, 2]
     return weight if count >= state.min_frequency else _TOO_RARE, int(np.int64(kept))
+
+
+@lean_kernel
+def _lowered(state: _State, bound: int, pair: int, length: int) -> int:
+    row = _followed_row(pair)
+    if length > _SHORT_LIST and state.followed[row, PAIR] == pair:
+        return min(bound, state.followed[row, WEIGHT])
+    return bound
 
 
 @lean_kernel
@@ -291,7 +323,7 @@ def _lower_floor(state: _State) -> None:
         weight, pair, start, length = pairs.row_of(waiting, row)
         if length <= _SHORT_LIST:
             weight, length = _recount(state, pair, start, length)
-        _offer(state, weight, pair, start, length)
+        _offer(state, _lowered(state, weight, pair, length), pair, start, length)
 
 
 @lean_kernel
@@ -305,8 +337,10 @@ def _settle(arrays: tuple) -> bool:
                 return False
             _lower_floor(state)
         bound, pair, start, length = pairs.row_of(heap, 0)
-        _prefetch_cells(state, heap, 0)
-        weight, length = _recount(state, pair, start, length)
+        weight = _lowered(state, bound, pair, length)
+        if weight == bound:
+            _prefetch_cells(state, heap, 0)
+            weight, length = _recount(state, pair, start, length)
         if weight == bound:
             pairs.put(heap, 0, weight, pair, start, length)
             return True
@@ -339,7 +373,7 @@ def _merge_top(state: _State) -> None:
             _prefetch_list(state, heap, row)
     merged, times, middle, last = np.uint32(0), 0, state.span[left], np.uint32(state.span[new] - 1)
     for place in range(len(places)):
-        _prefetch_ahead(cells, places, place)
+        _prefetch_pair(cells, _ahead(places, place))
         cell = places[place]
         if cells[cell] == left:  # in "aaa", merging the first pair takes the second one's left half
             cells[cell] = cells[cell + middle] = cells[cell + last] = new

@@ -22,12 +22,13 @@ _COUNT_WORD = re.compile(rf" *{_COUNT}(?P<gap>[\t ])(?P<word>\S{{1,100}})\s*")
 
 def read_text(path: Path, encoding: str | None, check_kind: bool) -> Iterator[Rows]:
     """A document a line. The work is done a block at a time, with no Python for each line."""
+    import pyarrow.compute as pc
+
     for number, block in enumerate(line_blocks(path, encoding)):
         if check_kind and number == 0:
             refuse_other_formats(path, block[: BLOCK_BYTES // 4].decode(errors="ignore"))
-        ends = _line_ends(block)
-        offsets = np.concatenate([[0], ends - np.arange(len(ends))])
-        yield checked_rows(Texts(np.frombuffer(block.replace(b"\n", b""), np.uint8), offsets))
+        whole = Texts(np.frombuffer(block, np.uint8), np.array([0, len(block) - 1]))
+        yield checked_rows(Texts.from_arrow(pc.split_pattern(whole.to_arrow(), "\n").values))
 
 
 def read_frequencies(path: Path, encoding: str | None) -> Iterator[Rows]:
@@ -50,13 +51,6 @@ def refuse_word_counts(path: Path | str, sample: Sequence[str]) -> None:
                 f"{path} looks like a list of words and their counts ({matches[0][0][:60]!r}). To read it as one, "
                 "give it the suffix .freq. If it is running text, list it under `sources` with `format: text`."
             )
-
-
-def _line_ends(block: bytes) -> np.ndarray:
-    data, step = np.frombuffer(block, np.uint8), 4 * BLOCK_BYTES
-    return np.concatenate(
-        [at + np.flatnonzero(data[at : at + step] == ord("\n")) for at in range(0, len(data), step)]
-    )
 
 
 def refuse_other_formats(path: Path | str, head: str) -> None:
