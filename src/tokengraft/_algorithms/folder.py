@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pydantic_core
 from tokenizers import Tokenizer
 
 from tokengraft._algorithms.blueprint import Blueprint
@@ -86,11 +87,13 @@ def _for_chats(blueprint: Blueprint, added: list[str]) -> dict[str, Any]:
 
 
 def _formatted(value: Any, depth: int = 1) -> bytes:
-    """Indented JSON, except that the long vocabulary and merges go through Python's fast encoder."""
+    """Indented JSON, except that the long vocabulary and merges go through fast encoders."""
     indent = "\n" + "  " * depth
     if isinstance(value, dict) and depth < 3 and value:
         items = (f'{indent}"{key}": '.encode() + _formatted(item, depth + 1) for key, item in value.items())
         return b"{%s%s}" % (b",".join(items), indent[:-2].encode())
+    if isinstance(value, dict) and set(map(type, value.values())) == {int}:
+        return b"{%s}" % pydantic_core.to_json(value, indent=2 * depth)[1:-1].strip()
     between = "," + indent if isinstance(value, dict) else ", "
     return json.dumps(value, ensure_ascii=False, separators=(between, ": ")).encode()
 

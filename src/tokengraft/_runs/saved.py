@@ -1,7 +1,7 @@
 """The core or the additions, as the run folder holds them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -21,6 +21,9 @@ class Saved:
     seconds: float
 
 
+_just_written: dict[bytes, Saved] = {}  # which need not be parsed
+
+
 class _NewerFormat(Exception):
     pass
 
@@ -34,6 +37,9 @@ def write_saved(folder: Path, saved: Saved) -> None:
         "sha256": saved.vocabulary.digest,
     }
     write_columns(folder / FILE, record | to_json(saved.vocabulary))
+    as_read = replace(saved.vocabulary, facts=json.loads(json.dumps(saved.vocabulary.facts)), dropped=frozenset())
+    _just_written.clear()
+    _just_written[(folder / FILE).read_bytes()] = replace(saved, vocabulary=as_read)
 
 
 def read_saved(folder: Path) -> Saved | None:
@@ -47,6 +53,8 @@ def read_saved(folder: Path) -> Saved | None:
 
 @lru_cache(maxsize=4)  # a chapter asks dozens of times, and parsing takes far longer than reading
 def _parsed(content: bytes) -> Saved | None:
+    if saved := _just_written.pop(content, None):
+        return saved
     try:
         record = upgrade.edit_record(json.loads(content))
         if record["format_version"] <= FORMAT_VERSION:
