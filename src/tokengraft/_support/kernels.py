@@ -21,33 +21,34 @@ CODE_POINTS = 0x110000
 _modules: set[str] = set()  # those that have kernels
 
 
-def kernel(function: Any, **options: Any) -> Any:
+def kernel(function: Any, allocates: bool = True) -> Any:
     """Compiled once and kept on disk. Kernels release the interpreter lock, so threads run them side by side."""
-    compiled = njit(nogil=True, **options)(function)
+    compiled = njit(nogil=True, forceinline=not allocates, _nrt=allocates)(function)
     _modules.add(function.__module__)
     try:
-        compiled._cache = _Kept(function)  # noqa: SLF001
+        compiled._cache = _Kept(function, allocates)  # noqa: SLF001
     except RuntimeError:  # Numba can write neither beside the source nor in the home folder
         config.CACHE_DIR = str(user_cache() / "numba")  # type: ignore[attr-defined]
-        compiled._cache = _Kept(function)  # noqa: SLF001
+        compiled._cache = _Kept(function, allocates)  # noqa: SLF001
     return compiled
 
 
 def lean_kernel(function: Any) -> Any:
     """For a kernel that allocates nothing. Inlined and without reference counting, it costs nothing to call."""
-    return kernel(function, forceinline=True, _nrt=False)
+    return kernel(function, allocates=False)
 
 
 class _Kept(FunctionCache):
     """Numba's cache on disk, with two changes."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, allocates: bool) -> None:
         super().__init__(function)
-        self._sources = _sources(function.__module__)
+        self._sources, self._allocates = _sources(function.__module__), allocates
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba would first load its whole compiler, and SciPy. Compiled code needs only the runtime."""
-        rtsys.initialize(target_context)
+        """Numba would first load its whole compiler, and SciPy. Compiled code needs at most the allocator."""
+        if self._allocates:
+            rtsys.initialize(target_context)
         return self._load_overload(sig, target_context)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:

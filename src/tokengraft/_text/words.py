@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tokengraft._support.kernels import CODE_POINTS, character_at, kernel
+from tokengraft._support.kernels import CODE_POINTS, character_at, lean_kernel
 from tokengraft._text.texts import Texts
 
 
@@ -33,16 +33,23 @@ class Words(Texts):
 
     def lengths(self) -> np.ndarray:
         """Each word's length in characters."""
-        return _lengths(self.data, self.offsets)
+        lengths = np.empty(len(self), np.int64)
+        _measure(self.data, self.offsets, lengths)
+        return lengths
 
     def take(self, indices: np.ndarray, prefix: str = "") -> "Words":
         """The words at these indices, each behind `prefix`."""
-        data, offsets = _gather(self.data, self.offsets, indices, Texts.from_bytes([prefix.encode()]).data)
+        before, offsets = Texts.from_bytes([prefix.encode()]).data, np.zeros(len(indices) + 1, np.int64)
+        np.cumsum(self.offsets[1:][indices] - self.offsets[indices] + len(before), out=offsets[1:])
+        data = np.empty(offsets[-1], np.uint8)
+        _gather(self.data, self.offsets, indices, before, data)
         return Words(data, offsets, self.counts[indices])
 
     def character_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """By code point: how often it occurs, and whether it ever follows another character in a word."""
-        return _character_counts(self.data, self.offsets, self.counts)
+        totals, follows = np.zeros(CODE_POINTS, np.int64), np.zeros(CODE_POINTS, np.bool_)
+        _count_characters(self.data, self.offsets, self.counts, totals, follows)
+        return totals, follows
 
 
 def enlarged(array: np.ndarray, length: int) -> np.ndarray:
@@ -64,43 +71,37 @@ def lowest(values: np.ndarray, count: int) -> np.ndarray:
     return np.append(np.flatnonzero(values < last), np.flatnonzero(values == last))[:count]
 
 
-@kernel
+@lean_kernel
 def _gather(
-    data: np.ndarray, offsets: np.ndarray, indices: np.ndarray, prefix: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    new_offsets = np.zeros(len(indices) + 1, np.int64)
-    for place, word in enumerate(indices):
-        new_offsets[place + 1] = new_offsets[place] + len(prefix) + offsets[word + 1] - offsets[word]
-    new_data = np.empty(new_offsets[-1], np.uint8)
+    data: np.ndarray, offsets: np.ndarray, indices: np.ndarray, prefix: np.ndarray, out: np.ndarray
+) -> None:
     at = 0
     for word in indices:
         for byte in prefix:
-            new_data[at] = byte
+            out[at] = byte
             at += 1
         for source in range(offsets[word], offsets[word + 1]):
-            new_data[at] = data[source]
+            out[at] = data[source]
             at += 1
-    return new_data, new_offsets
 
 
-@kernel
-def _character_counts(data: np.ndarray, offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    totals = np.zeros(CODE_POINTS, np.int64)
-    follows = np.zeros(CODE_POINTS, np.bool_)
+@lean_kernel
+def _count_characters(
+    data: np.ndarray, offsets: np.ndarray, counts: np.ndarray, totals: np.ndarray, follows: np.ndarray
+) -> None:
     for word in range(len(counts)):
-        at = offsets[word]
+        at = start = offsets[word]
         while at < offsets[word + 1]:
             point, after = character_at(data, at)
-            totals[point] += counts[word]
-            follows[point] |= at > offsets[word]
+            totals[np.uint64(point)] += counts[word]
+            follows[np.uint64(point)] |= at > start
             at = after
-    return totals, follows
 
 
-@kernel
-def _lengths(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    lengths = np.zeros(len(offsets) - 1, np.int64)
+@lean_kernel
+def _measure(data: np.ndarray, offsets: np.ndarray, lengths: np.ndarray) -> None:
     for word in range(len(lengths)):
-        for at in range(offsets[word], offsets[word + 1]):
-            lengths[word] += data[at] & 0xC0 != 0x80
-    return lengths
+        length = 0
+        for at in range(np.uint64(offsets[word]), np.uint64(offsets[word + 1])):
+            length += data[at] & 0xC0 != 0x80
+        lengths[word] = length
