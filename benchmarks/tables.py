@@ -94,7 +94,7 @@ def pack(bench: Bench) -> str:
     costs["`tokengraft pack`"] = _pack_cost(bench, "pack", tokenizer)
     costs["The same with `pack_format=flat`"] = _pack_cost(bench, "flat", tokenizer, pack_format="flat")
     costs["The same with `packing=best_fit`"] = _pack_cost(bench, "best-fit", tokenizer, packing="best_fit")
-    note = "Every ratio is to the first row. Packing includes storing the text and writing the files."
+    note = "Every ratio is to the first row. Packing also checks the text, shuffles it and writes the files."
     return table(f"Packing {megabytes(text)} with a byte BPE", _rows(costs, next(iter(costs.values()))), note)
 
 

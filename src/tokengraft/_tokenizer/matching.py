@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tokengraft._support.kernels import kernel
+from tokengraft._support.kernels import lean_kernel
 from tokengraft._text.characters import code_points
 from tokengraft._text.texts import Texts
 from tokengraft._text.trie import MISSING, WALKS, Trie, longest_tokens, start_walk
@@ -13,17 +13,18 @@ def matched(words: Texts, trie: Trie, later: int, unknown: int, longest: int) ->
     """Tokens after a word's first hang from node `later`. A word that is too long, or gets stuck, is `unknown`."""
     points, starts = code_points(words)
     lengths = np.zeros(len(words), np.int64)
-    _match(points, starts, lengths, trie, later, unknown, longest)
+    room = np.empty((WALKS, 3), np.int64), *np.empty((3, WALKS), np.int64)
+    _match(points, starts, lengths, trie, (later, unknown, longest), room)
     return Rows.compacted(points, starts, lengths)
 
 
-@kernel
+@lean_kernel
 def _match(
-    points: np.ndarray, starts: np.ndarray, lengths: np.ndarray, trie: Trie, later: int, unknown: int, longest: int
+    points: np.ndarray, starts: np.ndarray, lengths: np.ndarray, trie: Trie, rules: tuple, room: tuple
 ) -> None:
     """Write each word's tokens over its code points."""
-    walks, found = np.empty((WALKS, 3), np.int64), np.empty(WALKS, np.int64)
-    words, read = np.empty(WALKS, np.int64), np.empty(WALKS, np.int64)  # those that are not done, and how far
+    later, unknown, longest = rules
+    walks, found, words, read = room  # `words` are those that are not done, and `read` says how far they are
     for first in range(0, len(lengths), WALKS):
         count, root = 0, 0
         for word in range(first, min(first + WALKS, len(lengths))):

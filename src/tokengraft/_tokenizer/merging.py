@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokengraft._support.instructions import prefetch
-from tokengraft._support.kernels import kernel, lean_kernel
+from tokengraft._support.kernels import lean_kernel
 from tokengraft._text.trie import MISSING
 from tokengraft._tokenizer.rows import Rows
 
@@ -45,7 +45,9 @@ def merged(words: Rows, merges: Merges) -> Rows:
     words.ids[starts[too_long]], lengths = MISSING, np.where(too_long, 1, words.lengths)
     order = lengths.astype(np.uint16).argsort(kind="stable")
     starts_in_order, lengths_in_order = starts[order], lengths[order]
-    _merge(words.ids, starts_in_order, lengths_in_order, merges)
+    cells = (lengths.max(initial=0) + 2) * int(_LANES)
+    room = (*np.empty((2, cells), np.uint32), *np.empty((2, cells), np.uint16), *np.empty((2, _LANES), np.uint32))
+    _merge(words.ids, starts_in_order, lengths_in_order, merges, room)
     lengths[order] = lengths_in_order
     return Rows.compacted(words.ids, starts, lengths)
 
@@ -83,17 +85,13 @@ def _offer(table: np.ndarray, place: np.uint64, left: np.uint32, right: np.uint3
     return _rank(table, np.uint64(left) << _ID_BITS | np.uint64(right)) << _PLACE_BITS | place
 
 
-@kernel
-def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, merges: Merges) -> None:
+@lean_kernel
+def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, merges: Merges, room: tuple) -> None:
     """Leave each word's tokens where its symbols began. The shortest word is first.
 
     A place in a lane is the cell `place * _LANES + lane`.
     """
-    table, made = merges
-    cells = (lengths[-1] + 2) * np.int64(_LANES) if len(lengths) else 0
-    symbols, offers = np.empty(cells, np.uint32), np.empty(cells, np.uint32)
-    after, before = np.empty(cells, np.uint16), np.empty(cells, np.uint16)
-    best, going = np.empty(_LANES, np.uint32), np.empty(_LANES, np.uint64)
+    (table, made), (symbols, offers, after, before, best, going) = merges, room
     for first in range(0, len(lengths), np.int64(_LANES)):
         own_starts, own_lengths = starts[first:], lengths[first : first + np.int64(_LANES)]
         lanes, longest = np.uint64(len(own_lengths)), np.uint64(own_lengths[-1])
@@ -113,7 +111,7 @@ def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, merges: Mer
         while count:
             count = _lanes_with_offers(offers, longest, best, going)
             for turn in range(count):
-                lane = going[turn]
+                lane = np.uint64(going[turn])
                 here, token = np.uint64(best[lane] & (MAX_SYMBOLS + 1)), made[best[lane] >> _PLACE_BITS]
                 cell = here * _LANES + lane
                 previous, gone = np.uint64(before[cell]), after[cell] * _LANES + lane
