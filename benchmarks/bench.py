@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tarfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from measure import Cost, measure, median
@@ -35,6 +35,12 @@ class Bench:
     def folder(self, name: str) -> Path:
         """Where the last run of a job wrote."""
         return self.work / "runs" / name
+
+    def in_rounds(self, benchmark: Callable[["Bench"], str]) -> str:
+        """Each round runs every row once more, so that a machine whose speed drifts treats all rows alike."""
+        for runs in range(1, max(self.repeats, self.slow_repeats)):
+            benchmark(replace(self, repeats=min(runs, self.repeats), slow_repeats=min(runs, self.slow_repeats)))
+        return benchmark(self)
 
     def cost(self, name: str, job: Job, runs: int | None = None, limit: float | None = None, **env: str) -> Cost:
         """The median of `runs` runs, counting those that an earlier table made."""

@@ -44,7 +44,7 @@ def main() -> int:
     status = 0
     for benchmark in [ALL[name] for name in options.names] or USUAL:
         try:
-            print(benchmark(bench), flush=True)
+            print(bench.in_rounds(benchmark), flush=True)
         except subprocess.CalledProcessError as error:  # the other tables are still worth having
             print(f"Failed: {shlex.join(map(str, error.cmd))}\n{error.output or ''}", file=sys.stderr)
             status = 1
