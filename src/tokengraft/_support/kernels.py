@@ -23,7 +23,8 @@ _modules: set[str] = set()  # those that have kernels
 
 def kernel(function: Any, allocates: bool = True) -> Any:
     """Compiled once and kept on disk. Kernels release the interpreter lock, so threads run them side by side."""
-    compiled = njit(nogil=True, forceinline=not allocates, _nrt=allocates)(function)
+    options: dict[str, Any] = {"nogil": True, "forceinline": not allocates, "_nrt": allocates}
+    compiled = njit(**options)(function)
     _modules.add(function.__module__)
     try:
         compiled._cache = _Kept(function, allocates)  # noqa: SLF001

@@ -46,7 +46,8 @@ def merged(words: Rows, merges: Merges) -> Rows:
     order = lengths.astype(np.uint16).argsort(kind="stable")
     starts_in_order, lengths_in_order = starts[order], lengths[order]
     cells = (lengths.max(initial=0) + 2) * int(_LANES)
-    room = (*np.empty((2, cells), np.uint32), *np.empty((2, cells), np.uint16), *np.empty((2, _LANES), np.uint32))
+    by_cell = (np.empty(cells, kind) for kind in (np.uint32, np.uint32, np.uint16, np.uint16))
+    room = (*by_cell, np.empty(_LANES, np.uint32), np.empty(_LANES, np.uint64))
     _merge(words.ids, starts_in_order, lengths_in_order, merges, room)
     lengths[order] = lengths_in_order
     return Rows.compacted(words.ids, starts, lengths)
@@ -111,7 +112,7 @@ def _merge(ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray, merges: Mer
         while count:
             count = _lanes_with_offers(offers, longest, best, going)
             for turn in range(count):
-                lane = np.uint64(going[turn])
+                lane = going[turn]
                 here, token = np.uint64(best[lane] & (MAX_SYMBOLS + 1)), made[best[lane] >> _PLACE_BITS]
                 cell = here * _LANES + lane
                 previous, gone = np.uint64(before[cell]), after[cell] * _LANES + lane
