@@ -14,16 +14,22 @@ def matched(words: Texts, trie: Trie, later: int, unknown: int, longest: int) ->
     points, starts = code_points(words)
     lengths = np.zeros(len(words), np.int64)
     room = np.empty((WALKS, 3), np.int64), *np.empty((3, WALKS), np.int64)
-    _match(points, starts, lengths, trie, (later, unknown, longest), room)
+    _match(points, starts, lengths, trie, later, unknown, longest, room)
     return Rows.compacted(points, starts, lengths)
 
 
 @lean_kernel
 def _match(
-    points: np.ndarray, starts: np.ndarray, lengths: np.ndarray, trie: Trie, rules: tuple, room: tuple
+    points: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    trie: Trie,
+    later: int,
+    unknown: int,
+    longest: int,
+    room: tuple,
 ) -> None:
     """Write each word's tokens over its code points."""
-    later, unknown, longest = rules
     walks, found, words, read = room  # `words` are those that are not done, and `read` says how far they are
     for first in range(0, len(lengths), WALKS):
         count, root = 0, 0
